@@ -1,0 +1,82 @@
+"""PettingZoo's turn-based API: actions are collected in turn, then played at once."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.error import ResetNeeded
+from pettingzoo import AECEnv
+
+from opponent_envs.adapters.parallel import GameParallelEnv
+from opponent_envs.core.layout import LayoutBox
+
+
+class GameAECEnv(AECEnv):
+    """Unlike PettingZoo's own conversion, it refuses a bad action on the turn that gives it."""
+
+    def __init__(self, game: str, **options: Any) -> None:
+        self._env = env = GameParallelEnv(game, **options)
+        self.game, self.batch, self.opponent_types = env.game, env.batch, env.opponent_types
+        self.metadata, self.render_mode = env.metadata, env.render_mode
+        self.possible_agents, self.agents = env.possible_agents, []
+        self.observation_spaces, self.action_spaces = env.observation_spaces, env.action_spaces
+        self._observations: dict[str, Any] = {}
+        self._actions: dict[str, int] = {}
+
+    def observation_space(self, agent: str) -> spaces.Space:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        self._observations, self.infos = self._env.reset(seed, options)
+        self.agents = self.possible_agents.copy()
+        self.agent_selection = self.agents[0]
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = self.rewards.copy()
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = self.terminations.copy()
+        self._actions = {}
+
+    def step(self, action: Any) -> None:
+        if not self.agents:
+            raise ResetNeeded("no episode is running: call reset() first")
+        agent = self.agent_selection
+        if not self._env.agents:
+            self._was_dead_step(action)
+            return
+        actions = {**self._actions, agent: self._env.checked_action(agent, action)}
+        if len(actions) < len(self.agents):
+            self._actions = actions
+            self._cumulative_rewards[agent] = 0.0
+            if len(actions) == 1:
+                self.rewards = dict.fromkeys(self.agents, 0.0)
+        else:
+            step = self._env.step(actions)
+            self._observations, self.rewards, self.terminations, self.truncations, self.infos = step
+            self._cumulative_rewards = self.rewards.copy()
+            self._actions = {}
+        self.agent_selection = self.agents[len(self._actions)]
+
+    def observe(self, agent: str) -> Any:
+        if not self._observations:
+            raise ResetNeeded("call reset() first")
+        return self._observations[agent]
+
+    def action_masks(self) -> np.ndarray:
+        """Return the mask of the agent whose turn it is."""
+        return self._env.action_masks()[self.agent_selection]
+
+    @property
+    def state_space(self) -> LayoutBox:
+        return self._env.state_space
+
+    def state(self) -> np.ndarray:
+        return self._env.state()
+
+    def render(self) -> Any:
+        return self._env.render()
+
+    def close(self) -> None:
+        self._env.close()

@@ -1,0 +1,144 @@
+"""What every adapter shares: reading the options, spaces, infos and rendering."""
+
+import operator
+import pkgutil
+from typing import Any
+
+import numpy as np
+from gymnasium import logger, spaces
+
+from opponent_envs.core.batch import Batch
+from opponent_envs.core.game import Game
+from opponent_envs.core.layout import LayoutBox
+from opponent_envs.core.options import RENDER_MODES, Episode, Fog, Presentation
+from opponent_envs.core.policies import team_action_space
+from opponent_envs.core.record import LEFT, RIGHT
+from opponent_envs.core.screen import Window, frame
+
+_SHARED = (Presentation, Episode, Fog)
+
+
+def read_options(game: str, options: dict[str, Any]) -> tuple[Game, Presentation, Episode, Fog]:
+    """Check all of an env's options but `opponent`. `game` is a "module:Class" path."""
+    game_class: type[Game] = pkgutil.resolve_name(game)
+    known = [name for group in (game_class, *_SHARED) for name in group.model_fields]
+    for name in options.keys() - {"opponent", *known}:
+        raise ValueError(f"unknown option {name!r}; the options are opponent, {', '.join(known)}")
+    rest = dict(options)
+    return (
+        game_class.taken_from(rest),
+        Presentation.taken_from(rest),
+        Episode.taken_from(rest),
+        Fog.taken_from(rest),
+    )
+
+
+class Adapter:
+    """An env over a batch of one game."""
+
+    metadata: dict[str, Any] = {"render_modes": list(RENDER_MODES)}  # noqa: RUF012
+    render_mode: str | None
+    # Whether this API can leave the right side to the caller.
+    _two_sided = False
+
+    def _open(self, game: str, size: int, options: dict[str, Any]) -> None:
+        self.game, presentation, episode, fog = read_options(game, options)
+        duel = self.game.team_size(LEFT) == self.game.team_size(RIGHT) == 1
+        default = None if self._two_sided and duel else self.game.default_opponent
+        opponent = options.get("opponent", default)
+        if opponent is None and not self._two_sided:
+            raise ValueError(
+                "opponent=None opens both sides, which only the PettingZoo envs can do; "
+                f"give an opponent such as {self.game.default_opponent!r}"
+            )
+        self.batch = Batch(self.game, size, None, opponent, episode, fog)
+        self.render_mode = presentation.render_mode
+        self.metadata = {**self.metadata, "render_fps": self.game.render_fps}
+        self._dict_observations = presentation.dict_observations
+        self._labels = presentation.labels
+        self._window = Window()
+
+    @property
+    def opponent_types(self) -> tuple[str, ...]:
+        """The names that the label `opponent_type` indexes."""
+        return tuple(self.batch.seats[RIGHT].names)
+
+    @property
+    def opponent_action_count(self) -> int:
+        """How many values the label `opponent_action` can take."""
+        return self.batch.action_counts[RIGHT]
+
+    @property
+    def state_space(self) -> LayoutBox:
+        return self.batch.state_spaces[LEFT]
+
+    @property
+    def max_cycles(self) -> int | None:
+        """A limit on an episode's steps, on top of the game's own. Reaching it truncates."""
+        return self.batch.episode.max_cycles
+
+    @max_cycles.setter
+    def max_cycles(self, limit: int | None) -> None:
+        self.batch.set_episode(Episode.checked({**dict(self.batch.episode), "max_cycles": limit}))
+
+    def _spaces(self, side: int, players: int) -> tuple[spaces.Space, spaces.Space]:
+        """Return the observation and action spaces of one learner that leads `players`."""
+        features: spaces.Space = self.batch.spaces[side].for_team(players)
+        action_count = self.batch.action_counts[side]
+        if self._dict_observations:
+            mask = spaces.Box(0, 1, (players * action_count,), np.int8)
+            features = spaces.Dict(observation=features, action_mask=mask)
+        return features, team_action_space(players, action_count)
+
+    def _observation(self, features: np.ndarray, masks: np.ndarray) -> Any:
+        if self._dict_observations:
+            return {"observation": features, "action_mask": masks.copy()}
+        return features
+
+    def _render_game(self, index: int) -> Any:
+        if self.render_mode is None:
+            return logger.warn("render() shows nothing unless the env was made with a render_mode")
+        g = self.batch.record(index)
+        if self.render_mode == "human":
+            return self._window.show(self.game, g)
+        return self.game.describe(g) if self.render_mode == "ansi" else frame(self.game, g)
+
+    def _auto_render(self) -> None:
+        if self.render_mode == "human":
+            self._render_game(0)
+
+
+class SingleAdapter(Adapter):
+    """An env over one game."""
+
+    def _step_info(self, side: int, ended: int) -> dict[str, Any]:
+        """Return what a step's info holds besides the mask."""
+        info: dict[str, Any] = {}
+        if self._labels:
+            types, actions = self.batch.labels(side)
+            info["opponent_type"] = int(types[0])
+            info["opponent_action"] = actions[0] if actions.ndim > 1 else int(actions[0])
+        if ended:
+            info["outcome"] = int(self.batch.outcomes(side)[0])
+            info["is_success"] = info["outcome"] == 1
+        return info
+
+    def _checked_action(self, side: int, action: Any) -> int:
+        count = self.batch.action_counts[side]
+        try:
+            number = operator.index(action)
+        except TypeError:
+            number = -1
+        if not 0 <= number < count:
+            raise ValueError(f"an action is an integer 0..{count - 1}, not {action!r}")
+        return number
+
+    def state(self) -> np.ndarray:
+        """Return the whole game without fog, as the left side faces it."""
+        return self.batch.state()[0]
+
+    def render(self) -> Any:
+        return self._render_game(0)
+
+    def close(self) -> None:
+        self._window.close()

@@ -1,0 +1,106 @@
+"""Gymnasium's vector API over a native batch."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from opponent_envs.adapters.base import Adapter
+from opponent_envs.core.record import LEFT, TERMINATED, TRUNCATED
+
+
+class GymVectorEnv(Adapter, VectorEnv):
+    def __init__(
+        self,
+        game: str,
+        num_envs: int = 1,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
+        **options: Any,
+    ) -> None:
+        if autoreset_mode not in (modes := [*AutoresetMode, *(m.value for m in AutoresetMode)]):
+            raise ValueError(f"autoreset_mode is one of {modes}, not {autoreset_mode!r}")
+        self._open(game, num_envs, {"max_cycles": max_episode_steps, **options})
+        self.num_envs = self.batch.size
+        self.autoreset_mode = self.metadata["autoreset_mode"] = AutoresetMode(autoreset_mode)
+        players = self.batch.team_sizes[LEFT]
+        self.single_observation_space, self.single_action_space = self._spaces(LEFT, players)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._action_shape = (self.num_envs,) if players == 1 else (self.num_envs, players)
+
+    def reset(
+        self, *, seed: int | list[int | None] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        which = (options or {}).get("reset_mask")
+        if which is not None:
+            which = np.asarray(which)
+            if which.shape != (self.num_envs,) or which.dtype != bool:
+                raise ValueError(f"reset_mask must hold {self.num_envs} booleans")
+        self.batch.reset(seed, which)
+        super().reset(seed=seed if isinstance(seed, int) else None)
+        self._auto_render()
+        return self._observe({})
+
+    def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        batch = self.batch
+        batch.set_actions(LEFT, actions, self._action_shape)
+        played = batch.status == 0 if self._labels else None
+        ended = batch.step(restart_finished=self.autoreset_mode is AutoresetMode.NEXT_STEP)
+        self._auto_render()
+        rewards = batch.rewards[:, LEFT].copy()
+        terminated, truncated = batch.status == TERMINATED, batch.status == TRUNCATED
+        info: dict[str, Any] = {}
+        if played is not None:
+            types, opponent_actions = batch.labels(LEFT)
+            info = _entries(played, opponent_type=types, opponent_action=opponent_actions)
+        if ended:
+            done = terminated | truncated
+            outcomes = batch.outcomes(LEFT) * done
+            ending = _entries(done, outcome=outcomes, is_success=outcomes == 1)
+            if self.autoreset_mode is AutoresetMode.SAME_STEP:
+                ending = self._restart(done, {**info, **ending})
+            info |= ending
+        observations, info = self._observe(info)
+        return observations, rewards, terminated, truncated, info
+
+    def _restart(self, done: np.ndarray, last_info: dict[str, Any]) -> dict[str, Any]:
+        """Start the finished games again, and return the entries that keep their last step."""
+        games = self.batch.finished()
+        features, masks = (rows.reshape(len(games), -1) for rows in self.batch.observe(LEFT, games))
+        self.batch.restart(games)
+        last_observations = np.full(self.num_envs, None, object)
+        for game, row, mask in zip(games.tolist(), features, masks):
+            last_observations[game] = self._observation(row, mask)
+        last_masks = np.zeros((self.num_envs, masks.shape[1]), np.int8)
+        last_masks[games] = masks
+        values = {key: value for key, value in last_info.items() if not key.startswith("_")}
+        final_info = _entries(done, action_mask=last_masks, **values)
+        return _entries(done, final_obs=last_observations, final_info=final_info)
+
+    def _observe(self, info: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+        features, masks = self.batch.observe(LEFT)
+        info["action_mask"] = masks = masks.reshape(self.num_envs, -1)
+        info["_action_mask"] = np.ones(self.num_envs, bool)
+        return self._observation(features.reshape(self.num_envs, -1), masks), info
+
+    def action_masks(self) -> np.ndarray:
+        return self.batch.observe(LEFT)[1].reshape(self.num_envs, -1).view(bool)
+
+    def state(self) -> np.ndarray:
+        """Return every game without fog, as the left side faces it."""
+        return self.batch.state()
+
+    def render(self) -> Any:
+        if self.render_mode in (None, "human"):
+            return self._render_game(0)
+        return tuple(self._render_game(index) for index in range(self.num_envs))
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self._window.close()
+
+
+def _entries(present: np.ndarray, **values: Any) -> dict[str, Any]:
+    """Pair each info entry with the flags that say which games have it."""
+    return {**values, **{f"_{key}": present.copy() for key in values}}

@@ -1,0 +1,151 @@
+"""Stable-Baselines3's VecEnv over a native batch."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
+
+from opponent_envs.adapters.base import Adapter
+from opponent_envs.core.record import LEFT, TRUNCATED
+from opponent_envs.core.screen import frame
+
+
+class GameVecEnv(Adapter, VecEnv):
+    """A row per game, or with `per_agent` a row per player of the left side."""
+
+    def __init__(
+        self, game: str, n_envs: int, seed: int | None, per_agent: bool, **options: Any
+    ) -> None:
+        self._open(game, n_envs, options)
+        team_size = self.batch.team_sizes[LEFT]
+        self.rows_per_game = team_size if per_agent else 1
+        players = team_size // self.rows_per_game
+        rows, metadata = self.batch.size * self.rows_per_game, self.metadata
+        self.num_envs = rows
+        VecEnv.__init__(self, rows, *self._spaces(LEFT, players))
+        self.metadata = metadata
+        self._action_shape = (rows,) if players == 1 else (rows, players)
+        self._next_seed = seed
+        self._started_at = time.time()
+        # Making a view for each row would cost an unmasked game more than its rules do.
+        self._constant_mask: np.ndarray | None = None
+        if self.game.rules.mask is None:
+            self._constant_mask = np.ones(players * self.batch.action_counts[LEFT], np.int8)
+            self._constant_mask.flags.writeable = False
+
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        """Seed the next reset. Games derive from (seed, index), so two seeds share none."""
+        self._next_seed = seed
+        return [seed] * self.num_envs
+
+    def reset(self) -> Any:
+        self.batch.reset(self._next_seed)
+        self._next_seed = None
+        observations, self.reset_infos = self._observe()
+        return observations
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self.batch.set_actions(LEFT, actions, self._action_shape)
+
+    def step_wait(self) -> tuple[Any, np.ndarray, np.ndarray, list[dict[str, Any]]]:
+        batch = self.batch
+        ended = batch.step()
+        self._auto_render()
+        rewards = self._per_row(batch.rewards[:, LEFT].astype(np.float32))
+        dones = self._per_row(batch.status != 0)
+        labels = batch.labels(LEFT) if self._labels else None
+        endings = self._restart() if ended else {}
+        observations, infos = self._observe()
+        for row, ending in endings.items():
+            self.reset_infos[row], infos[row] = infos[row], ending
+        if labels:
+            types, actions = map(self._per_row, labels)
+            for info, kind, action in zip(
+                infos, types.tolist(), actions if actions.ndim > 1 else actions.tolist()
+            ):
+                info["opponent_type"], info["opponent_action"] = kind, action
+        return observations, rewards, dones, infos
+
+    def _per_row(self, values: np.ndarray) -> np.ndarray:
+        return values if self.rows_per_game == 1 else np.repeat(values, self.rows_per_game, axis=0)
+
+    def _restart(self) -> dict[int, dict[str, Any]]:
+        """Start the finished games again, and return the last info of each of their rows."""
+        batch, games, records = self.batch, self.batch.finished(), self.batch.records
+        rows = (games[:, None] * self.rows_per_game + np.arange(self.rows_per_game)).ravel()
+        features, masks = (each.reshape(len(rows), -1) for each in batch.observe(LEFT, games))
+        per_game = (
+            batch.outcomes(LEFT),
+            batch.status == TRUNCATED,
+            records["match_reward"][:, LEFT],
+            records["match_steps"],
+        )
+        columns = [self._per_row(values[games]).tolist() for values in per_game]
+        batch.restart(games)
+        elapsed = time.time() - self._started_at
+        return {
+            row: {
+                "action_mask": mask,
+                "terminal_observation": self._observation(last, mask),
+                "outcome": outcome,
+                "is_success": outcome == 1,
+                "TimeLimit.truncated": truncated,
+                "episode": {"r": reward, "l": length, "t": elapsed},
+            }
+            for row, last, mask, outcome, truncated, reward, length in zip(
+                rows.tolist(), features, masks, *columns
+            )
+        }
+
+    def _observe(self) -> tuple[Any, list[dict[str, Any]]]:
+        features, masks = self.batch.observe(LEFT)
+        self._masks = masks = masks.reshape(self.num_envs, -1)
+        rows = masks.copy() if self._constant_mask is None else [self._constant_mask] * len(masks)
+        infos = [{"action_mask": mask} for mask in rows]
+        return self._observation(features.reshape(self.num_envs, -1), masks), infos
+
+    def action_masks(self) -> np.ndarray:
+        self.batch.require_reset()
+        return self._masks.astype(bool)
+
+    def state(self) -> np.ndarray:
+        """Return each row's game without fog, as the left side faces it."""
+        return self._per_row(self.batch.state())
+
+    def get_images(self) -> Sequence[np.ndarray]:
+        return [frame(self.game, self.batch.record(index)) for index in range(self.batch.size)]
+
+    def render(self, mode: str | None = None) -> Any:
+        if self.render_mode == "rgb_array":
+            return super().render(mode)
+        return self._render_game(0)
+
+    def close(self) -> None:
+        self._window.close()
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        value = getattr(self, attr_name)
+        return [value for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        if attr_name != "max_cycles" or indices is not None:
+            raise ValueError("only max_cycles can be set, and only for all games: make a new env")
+        self.max_cycles = value
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> Any:
+        if method_name not in ("action_masks", "state"):
+            raise AttributeError(f"env_method offers action_masks and state, not {method_name!r}")
+        rows = getattr(self, method_name)(*args, **kwargs)
+        return rows if indices is None else rows[list(self._get_indices(indices))]
+
+    def env_is_wrapped(
+        self, wrapper_class: type[gym.Wrapper], indices: VecEnvIndices = None
+    ) -> list[bool]:
+        # Last infos carry Monitor's "episode" entry, so SB3 can rely on it.
+        return [wrapper_class is Monitor for _ in self._get_indices(indices)]

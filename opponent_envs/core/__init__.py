@@ -1,0 +1,1 @@
+"""What all games share: records, random streams, fog, opponents and the running batch."""

@@ -1,0 +1,232 @@
+"""A batch of running games. A single env is a batch of one."""
+
+import numbers
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+
+from opponent_envs.core.game import Game
+from opponent_envs.core.kernels import REFUSED, build_kernels
+from opponent_envs.core.layout import LayoutBox
+from opponent_envs.core.options import Episode, Fog
+from opponent_envs.core.policies import Turn
+from opponent_envs.core.record import LEFT, RIGHT, RUNNING, SIDE_NAMES, interned
+from opponent_envs.core.seat import Seat
+from opponent_envs.core.streams import game_keys
+
+MAX_GAMES = 2**20
+MAX_BYTES = 2**32
+_SIDES = (LEFT, RIGHT)
+
+
+class Batch:
+    """Runs `size` games in lock-step. A side whose player is None takes the caller's actions."""
+
+    def __init__(
+        self,
+        game: Game,
+        size: int,
+        left: Any = None,
+        right: Any = None,
+        episode: Episode | None = None,
+        fog: Fog | None = None,
+    ) -> None:
+        self.game = game
+        self.team_sizes = tuple(game.team_size(side) for side in _SIDES)
+        self.action_counts = tuple(game.action_count(side) for side in _SIDES)
+        self.spaces = tuple(LayoutBox.of(game.observation_features(side)) for side in _SIDES)
+        self._widths = tuple(len(space.layout) for space in self.spaces)
+        template = game.template()
+        self.size = self._checked_size(size, template.itemsize)
+        self.seats = tuple(
+            Seat(game, side, self.spaces[side], player) for side, player in enumerate((left, right))
+        )
+        self._policy_sides = [side for side in _SIDES if self.seats[side].policies]
+        self._lineup = np.zeros((2, max(len(seat.names) for seat in self.seats)))
+        for side, seat in enumerate(self.seats):
+            self._lineup[side, : len(seat.names)] = seat.cumulative_weights
+
+        self.records = np.repeat(template, size)
+        self.records["team_size"] = self.team_sizes
+        self.records["action_count"] = self.action_counts
+        self.records["script_count"] = len(game.scripts)
+        self.actions = np.zeros((2, size, max(self.team_sizes)), np.int64)
+        self._tables = game.tables()
+        self._all = np.arange(size)
+        self._seeded = self._started = False
+        self._bind()
+        self.set_episode(episode or Episode())
+        self.set_fog(fog or Fog())
+
+    def _checked_size(self, size: int, record_bytes: int) -> int:
+        observed_bytes = 4 * max(np.multiply(self.team_sizes, self._widths).tolist())
+        limit = min(MAX_GAMES, MAX_BYTES // (record_bytes + observed_bytes))
+        if not (isinstance(size, numbers.Integral) and 1 <= size <= limit):
+            raise ValueError(f"a batch of this game holds 1 to {limit:,} games, not {size!r}")
+        return int(size)
+
+    def _bind(self) -> None:
+        self.records = self.records.view(interned(self.records.dtype))
+        self._kernels = build_kernels(self.game.rules, self.records.dtype)
+        # Live views: whoever hands these out must copy them.
+        self.rewards, self.status = self.records["reward"], self.records["status"]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: v for k, v in vars(self).items() if k not in ("_kernels", "rewards", "status")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._bind()
+
+    @cached_property
+    def state_spaces(self) -> tuple[LayoutBox, ...]:
+        return tuple(LayoutBox.of(self.game.state_features(side)) for side in _SIDES)
+
+    def set_episode(self, episode: Episode) -> None:
+        self.episode = episode
+        self.records["match_length"] = episode.match_length
+        self.records["step_limit"] = episode.max_cycles or np.iinfo(np.int64).max
+
+    def set_fog(self, fog: Fog) -> None:
+        """Change the fog. Running games end, since they remember what the old fog let through."""
+        if fog.active and self.game.rules.position is None:
+            raise ValueError(f"{type(self.game).__name__} has no positions, so it takes no fog")
+        self.fog = fog
+        self.records["fogged"] = fog.active, fog.active and fog.fog_opponent
+        self.records["sight"] = np.inf if fog.sight is None else fog.sight
+        self.records["detection"], self.records["noise"] = fog.detection, fog.noise
+        self.records["sees"] = True
+        self._started = False
+
+    def reset(
+        self, seed: int | Sequence[int | None] | None = None, which: np.ndarray | None = None
+    ) -> None:
+        """Start a new episode in every game, or in those marked in `which`."""
+        if which is not None:
+            self.require_reset()
+        games = self._all if which is None else self._all[which]
+        # Until it is seeded, each reset takes new entropy, so that copies of an env differ.
+        if seed is not None or not self._seeded:
+            self.records["key"][games] = self._keys(seed)[games]
+            self.records["matches"][games] = 0
+            self._seeded = seed is not None
+        self._kernels.restart(self.records, self._tables, self._lineup, games)
+        self._started = True
+
+    def _keys(self, seed: int | Sequence[int | None] | None) -> np.ndarray:
+        if not isinstance(seed, Sequence):
+            return game_keys(seed, self.size)
+        if len(seed) != self.size:
+            raise ValueError(f"give one seed, or one for each of the {self.size} games")
+        return np.concatenate([game_keys(each, 1) for each in seed])
+
+    def finished(self) -> np.ndarray:
+        """Return the numbers of the games whose episode is over."""
+        return self.status.nonzero()[0]
+
+    def restart(self, games: np.ndarray) -> None:
+        """Start the next episode of these games, given as by `finished`."""
+        self._kernels.restart(self.records, self._tables, self._lineup, self._all[games])
+
+    def set_actions(self, side: int, actions: Any, shape: tuple[int, ...]) -> None:
+        """Take one side's actions for the next step, which must have the adapter's `shape`."""
+        self.actions[side, :, : self.team_sizes[side]] = _integers(
+            actions, shape, "actions"
+        ).reshape(self.size, -1)
+
+    def step(self, restart_finished: bool = False) -> int:
+        """Play `self.actions` and return how many episodes ended.
+
+        With `restart_finished`, a finished game spends this step on starting its next episode.
+        """
+        if not self._started:
+            self.require_reset()
+        if self._policy_sides:
+            self._check_step(restart_finished)
+            for side in self._policy_sides:
+                self._ask_policies(side)
+        ended = self._kernels.step(
+            self.records, self._tables, self._lineup, self.actions, restart_finished
+        )
+        if ended == REFUSED:
+            self._check_step(restart_finished)
+        return ended
+
+    def _check_step(self, restart_finished: bool) -> None:
+        if not restart_finished and self.status.any():
+            raise ResetNeeded("the episode is over: call reset() before stepping again")
+        for side in _SIDES:
+            self._check_range(side, self.actions[side], f"the {SIDE_NAMES[side]} side")
+
+    def _check_range(self, side: int, actions: np.ndarray, who: str) -> None:
+        count = self.action_counts[side]
+        outside = actions[(actions < 0) | (actions >= count)]
+        if outside.size:
+            raise ValueError(f"{who} played {outside[0]}; an action is an integer 0..{count - 1}")
+
+    def require_reset(self) -> None:
+        if not self._started:
+            raise ResetNeeded("call reset() first")
+
+    def _ask_policies(self, side: int) -> None:
+        seat, team_size, records = self.seats[side], self.team_sizes[side], self.records
+        uniforms = np.empty((self.size, team_size))
+        self._kernels.uniforms(records, side, uniforms)
+        per_game = (self._all, records["steps"] == 0, records["match_steps"] == 0)
+        game_ids, game_start, match_start = (np.repeat(each, team_size) for each in per_game)
+        turn = Turn(*self.observe(side), game_ids, game_start, match_start, uniforms.reshape(-1))
+        for player, policy in seat.policies.items():
+            playing = (records["player"][:, side] == player) & (self.status == RUNNING)
+            if playing.any():
+                who, rows = f"opponent {seat.names[player]}", np.repeat(playing, team_size)
+                shape = (np.count_nonzero(rows),)
+                actions = _integers(policy(turn, rows), shape, f"the actions of {who}")
+                self._check_range(side, actions, who)
+                self.actions[side, playing, :team_size] = actions.reshape(-1, team_size)
+
+    def observe(self, side: int, games: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Return new arrays of observations and masks, with a row per player of each game."""
+        if not self._started:
+            self.require_reset()
+        games = self._all if games is None else self._all[games]
+        rows = len(games) * self.team_sizes[side]
+        observations = np.empty((rows, self._widths[side]), np.float32)
+        masks = np.empty((rows, self.action_counts[side]), np.int8)
+        self._kernels.observe(self.records, self._tables, games, side, observations, masks)
+        return observations, masks
+
+    def state(self, side: int = LEFT, games: np.ndarray | None = None) -> np.ndarray:
+        """Return each game's whole state, as one side faces it."""
+        self.require_reset()
+        games = self._all if games is None else self._all[games]
+        states = np.empty((len(games), len(self.state_spaces[side].layout)), np.float32)
+        self._kernels.state(self.records, self._tables, games, side, states)
+        return states
+
+    def outcomes(self, side: int) -> np.ndarray:
+        """Return 1, 0 or -1 for each game: whether the side has won more games of its match."""
+        signs = np.sign(self.records["match_score"]).astype(np.int64)
+        return signs if side == LEFT else -signs
+
+    def labels(self, side: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the type of the side's opponent and its last actions, for each game."""
+        other = 1 - side
+        actions = self.records["actions"][:, other, : self.team_sizes[other]].astype(np.int64)
+        types = self.records["player"][:, other].astype(np.int64)
+        return types, actions[:, 0] if self.team_sizes[other] == 1 else actions
+
+    def record(self, index: int) -> Any:
+        """Return one game's live record."""
+        self.require_reset()
+        return self.records[index]
+
+
+def _integers(actions: Any, shape: tuple[int, ...], what: str) -> np.ndarray:
+    array = np.asarray(actions)
+    if array.shape != shape or array.dtype.kind not in "iub":
+        got = f"{array.dtype} of shape {array.shape}"
+        raise ValueError(f"{what} must be integers of shape {shape}, not {got}")
+    return array

@@ -1,0 +1,92 @@
+"""What a game provides: its options, its spaces, its compiled rules and its pictures."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from opponent_envs.core.layout import Feature
+from opponent_envs.core.options import Options
+from opponent_envs.core.record import SIDE_NAMES, Record, Tables
+
+if TYPE_CHECKING:
+    import pygame
+
+
+class Rules(NamedTuple):
+    """A game's `@rule` functions. Each takes the record `g` and, but for `position`, the tables."""
+
+    # Clear what lasts a match, such as the opponent features. The opponent is already drawn.
+    start_match: Callable[[Record, Tables], None]
+    # Set every field that lasts one game.
+    start_game: Callable[[Record, Tables], None]
+    # (side): play script number g["player"][side], writing g["actions"][side] or other orders.
+    script: Callable[[Record, Tables, int], None]
+    # Apply g["actions"], add to g["reward"] and return the status. An ending sets g["outcome"]
+    # to the left side's result. g["steps"] already counts this step.
+    advance: Callable[[Record, Tables], int]
+    # Take in what g["sees"] allows, after each step and at the start (g["steps"] is then 0).
+    remember: Callable[[Record, Tables], None]
+    # (side, member, row): write an observation into a zeroed row. Must not change the record.
+    observe: Callable[[Record, Tables, int, int, np.ndarray], None]
+    # (side, row): write the unfogged state, as that side faces it, into a zeroed row.
+    state: Callable[[Record, Tables, int, np.ndarray], None]
+    # (side, member, row): write 1 for each allowed action, at least one, into a zeroed row.
+    # None allows every action.
+    mask: Callable[[Record, Tables, int, int, np.ndarray], None] | None = None
+    # (side, member): where a player is, for the fog. None for a game without space.
+    position: Callable[[Record, int, int], tuple[float, float]] | None = None
+
+
+class Game(Options):
+    """A two-sided game. A subclass's pydantic fields are its options."""
+
+    rules: ClassVar[Rules]
+    # Script names in the order of their numbers. The core adds "random" after them.
+    scripts: ClassVar[tuple[str, ...]]
+    mixtures: ClassVar[Mapping[str, Mapping[str, float]]] = {}
+    default_opponent: ClassVar[str]
+    # What an evaluation changes: training aids off, held-out data on.
+    evaluation_options: ClassVar[Mapping[str, Any]] = {}
+    render_fps: ClassVar[int] = 10
+
+    @abstractmethod
+    def team_size(self, side: int) -> int: ...
+
+    @abstractmethod
+    def action_count(self, side: int) -> int: ...
+
+    @abstractmethod
+    def observation_features(self, side: int) -> Sequence[Feature]: ...
+
+    @abstractmethod
+    def state_features(self, side: int) -> Sequence[Feature]: ...
+
+    @abstractmethod
+    def template(self) -> np.ndarray:
+        """Return a 0-d array of `record_dtype(...)` with the options that the rules read."""
+
+    def tables(self) -> Tables:
+        """Return what the rules look up: a writable array, or a tuple of them."""
+        return np.zeros(0)
+
+    def check_script(self, name: str) -> None:
+        """Raise ValueError if this script cannot play under the present options."""
+
+    @abstractmethod
+    def draw(self, g: Record) -> "pygame.Surface": ...
+
+    @abstractmethod
+    def describe(self, g: Record) -> str:
+        """Return the game as text, for the `ansi` render mode."""
+
+    @classmethod
+    def player_name(cls, g: Record, side: int) -> str:
+        """Return a caption for whoever plays this side."""
+        scripts, player = (*cls.scripts, "random"), g["player"][side]
+        return scripts[player] if 0 <= player < len(scripts) else f"{SIDE_NAMES[side]} agent"
+
+    @classmethod
+    def opponent_names(cls) -> tuple[str, ...]:
+        return (*cls.scripts, *cls.mixtures, "random")

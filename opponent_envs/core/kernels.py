@@ -1,0 +1,215 @@
+"""The loops that run any game's rules over a batch of records."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from opponent_envs.core.fog import detects, in_sight
+from opponent_envs.core.game import Rules
+from opponent_envs.core.jit import fill, kernel, rule, source_digest
+from opponent_envs.core.record import (
+    LEFT,
+    NO_ACTION,
+    OPEN,
+    RIGHT,
+    RUNNING,
+    TRUNCATED,
+    Record,
+    Tables,
+)
+from opponent_envs.core.streams import integer, peek, start_streams, uniform
+
+REFUSED = -1
+
+
+class Kernels(NamedTuple):
+    restart: Callable[..., None]
+    step: Callable[..., int]
+    observe: Callable[..., None]
+    state: Callable[..., None]
+    uniforms: Callable[..., None]
+
+
+@rule
+def _allow_all(g: Record, tables: Tables, side: int, member: int, row: np.ndarray) -> None:
+    fill(row, 1)
+
+
+@rule
+def _nowhere(g: Record, side: int, member: int) -> tuple[float, float]:
+    return 0.0, 0.0
+
+
+@rule
+def _draw_player(g: Record, side: int, cumulative: np.ndarray) -> int:
+    """Pick from a side's cumulative weights, which are all zero for an open side."""
+    draw = uniform(g, side)
+    for player in range(len(cumulative)):
+        if draw < cumulative[player]:
+            return player
+    return OPEN
+
+
+@rule
+def _draw_allowed(g: Record, side: int, mask: np.ndarray) -> int:
+    allowed = 0
+    for flag in mask:
+        allowed += flag
+    skip = integer(g, side, 0, allowed - 1)
+    for action in range(len(mask)):
+        skip -= mask[action]
+        if skip < 0:
+            return action
+    return 0
+
+
+@rule
+def _acceptable(records: np.ndarray, actions: np.ndarray, restart_finished: bool) -> bool:
+    for index in range(len(records)):
+        g = records[index]
+        if g["status"] != RUNNING and not restart_finished:
+            return False
+        for side in range(2):
+            for member in range(g["team_size"][side]):
+                if not 0 <= actions[side, index, member] < g["action_count"][side]:
+                    return False
+    return True
+
+
+@cache
+def build_kernels(rules: Rules, dtype: np.dtype) -> Kernels:
+    """Bind the loops to one game. Each compiles when first called."""
+    start_match, start_game, script, advance, remember, observe_member, whole_state = rules[:7]
+    mask = rules.mask or _allow_all
+    position = rules.position or _nowhere
+
+    @rule
+    def look(g: Record, side: int) -> None:
+        for member in range(g["team_size"][side]):
+            x, y = position(g, side, member)
+            for other_side in range(2):
+                for other in range(g["team_size"][other_side]):
+                    other_x, other_y = position(g, other_side, other)
+                    g["sees"][side, member, other_side, other] = in_sight(
+                        g, side, other_x - x, other_y - y
+                    ) and (other_side == side or detects(g, side, member, other))
+
+    @rule
+    def perceive(g: Record, tables: Tables) -> None:
+        for side in range(2):
+            if g["fogged"][side]:
+                look(g, side)
+        remember(g, tables)
+
+    @rule
+    def begin_game(g: Record, tables: Tables) -> None:
+        g["steps"] = g["outcome"] = 0
+        start_game(g, tables)
+        perceive(g, tables)
+
+    @rule
+    def begin_match(g: Record, tables: Tables, lineup: np.ndarray) -> None:
+        start_streams(g)
+        g["games_played"] = g["match_steps"] = g["match_score"] = 0
+        g["status"] = RUNNING
+        for side in range(2):
+            g["player"][side] = _draw_player(g, side, lineup[side])
+            g["reward"][side] = g["match_reward"][side] = 0.0
+            fill(g["actions"][side], NO_ACTION)
+        start_match(g, tables)
+        begin_game(g, tables)
+
+    @rule
+    def choose(g: Record, tables: Tables, side: int, given: np.ndarray) -> None:
+        player = g["player"][side]
+        if 0 <= player < g["script_count"]:
+            script(g, tables, side)
+            return
+        for member in range(g["team_size"][side]):
+            if player == g["script_count"]:
+                allowed = g["mask_scratch"][: g["action_count"][side]]
+                fill(allowed, 0)
+                mask(g, tables, side, member, allowed)
+                g["actions"][side, member] = _draw_allowed(g, side, allowed)
+            else:
+                g["actions"][side, member] = given[member]
+
+    @rule
+    def play(g: Record, tables: Tables) -> None:
+        g["steps"] += 1
+        g["match_steps"] += 1
+        g["reward"][LEFT] = g["reward"][RIGHT] = 0.0
+        status = advance(g, tables)
+        perceive(g, tables)
+        for side in range(2):
+            g["match_reward"][side] += g["reward"][side]
+        if status != RUNNING:
+            g["match_score"] += g["outcome"]
+            if g["games_played"] + 1 < g["match_length"]:
+                g["games_played"] += 1
+                begin_game(g, tables)
+                status = RUNNING
+        out_of_time = status == RUNNING and g["match_steps"] >= g["step_limit"]
+        g["status"] = TRUNCATED if out_of_time else status
+
+    def restart(records: np.ndarray, tables: Tables, lineup: np.ndarray, games: np.ndarray) -> None:
+        for index in games:
+            begin_match(records[index], tables, lineup)
+
+    def step(
+        records: np.ndarray,
+        tables: Tables,
+        lineup: np.ndarray,
+        actions: np.ndarray,
+        restart_finished: bool,
+    ) -> int:
+        """Return how many episodes ended, or REFUSED with nothing changed."""
+        if not _acceptable(records, actions, restart_finished):
+            return REFUSED
+        ended = 0
+        for index in range(len(records)):
+            g = records[index]
+            if g["status"] != RUNNING:
+                begin_match(g, tables, lineup)
+                continue
+            for side in range(2):
+                choose(g, tables, side, actions[side, index])
+            play(g, tables)
+            ended += g["status"] != RUNNING
+        return ended
+
+    def observe(
+        records: np.ndarray,
+        tables: Tables,
+        games: np.ndarray,
+        side: int,
+        observations: np.ndarray,
+        masks: np.ndarray,
+    ) -> None:
+        row = 0
+        for index in games:
+            g = records[index]
+            for member in range(g["team_size"][side]):
+                fill(observations[row], 0)
+                observe_member(g, tables, side, member, observations[row])
+                fill(masks[row], 0)
+                mask(g, tables, side, member, masks[row])
+                row += 1
+
+    def state(
+        records: np.ndarray, tables: Tables, games: np.ndarray, side: int, states: np.ndarray
+    ) -> None:
+        for row in range(len(games)):
+            fill(states[row], 0)
+            whole_state(records[games[row]], tables, side, states[row])
+
+    def uniforms(records: np.ndarray, side: int, draws: np.ndarray) -> None:
+        for index in range(len(records)):
+            for member in range(draws.shape[1]):
+                draws[index, member] = peek(records[index], side, member)
+
+    digest = source_digest(filter(None, rules), f"{rules.advance.__module__} {dtype}")
+    loops = (restart, step, observe, state, uniforms)
+    return Kernels(*(kernel(loop, digest) for loop in loops))  # type: ignore[type-var,arg-type]

@@ -1,0 +1,96 @@
+"""Opponents that play from observations: functions of a turn, and anything with `predict`."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import Any, TypeAlias
+
+import numpy as np
+from gymnasium import spaces
+
+from opponent_envs.core.layout import LayoutBox, misfit
+
+
+@dataclass(frozen=True)
+class Turn:
+    """What a policy may know. Every array has a row per player; a team's rows are adjacent."""
+
+    observations: np.ndarray
+    masks: np.ndarray
+    game_ids: np.ndarray  # The game's place in the batch, to index memory with.
+    game_start: np.ndarray
+    match_start: np.ndarray
+    uniforms: np.ndarray  # In [0, 1), from the game's own stream.
+
+    def select(self, rows: np.ndarray) -> "Turn":
+        """Keep the rows marked true."""
+        if rows.all():
+            return self
+        return Turn(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+
+# Takes the whole batch's turn and the rows to play; returns those rows' actions.
+Policy: TypeAlias = Callable[[Turn, np.ndarray], Any]
+
+
+@dataclass(frozen=True)
+class FunctionPolicy:
+    function: Callable[[Turn], Any]
+
+    def __call__(self, turn: Turn, rows: np.ndarray) -> Any:
+        return self.function(turn.select(rows))
+
+
+class ModelPolicy:
+    """Seats an object with SB3's `predict`, trained either per player or as a whole team."""
+
+    def __init__(self, model: Any, space: LayoutBox, team_size: int, action_count: int) -> None:
+        self._model = model
+        trained_on = getattr(model, "observation_space", space)
+        problem = misfit(trained_on, space)
+        if problem and misfit(trained_on, space.for_team(team_size)):
+            raise ValueError(f"the agent was trained on other observations than these: {problem}")
+        self._players_per_row = team_size if problem else 1
+        self._wants_dict = isinstance(trained_on, spaces.Dict)
+
+        expected = team_action_space(self._players_per_row, action_count)
+        if getattr(model, "action_space", expected) != expected:
+            raise ValueError(f"the agent plays {model.action_space}, this seat takes {expected}")
+        parameters = inspect.signature(model.predict).parameters
+        self._parameters = set(parameters)
+        if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+            self._parameters |= {"state", "episode_start", "deterministic"}
+        self._state: Any = None
+        self._stateless = False
+
+    def __call__(self, turn: Turn, rows: np.ndarray) -> Any:
+        if self._stateless:
+            return self._predict(turn.select(rows))
+        # A recurrent state covers the whole batch, so every row has to be shown.
+        actions = self._predict(turn)
+        self._stateless = self._state is None
+        return actions[rows] if actions.shape == rows.shape else actions
+
+    def _predict(self, turn: Turn) -> np.ndarray:
+        count = len(turn.masks) // self._players_per_row
+        features, masks = turn.observations.reshape(count, -1), turn.masks.reshape(count, -1)
+        offered = {
+            "state": self._state,
+            "episode_start": turn.match_start[:: self._players_per_row],
+            "deterministic": False,
+            "action_masks": masks.astype(bool),
+        }
+        result = self._model.predict(
+            {"observation": features, "action_mask": masks} if self._wants_dict else features,
+            **{name: value for name, value in offered.items() if name in self._parameters},
+        )
+        if not (isinstance(result, tuple) and len(result) == 2):
+            raise ValueError("an opponent's predict must return (actions, state), as SB3's does")
+        actions, self._state = result
+        return np.asarray(actions).reshape(-1)
+
+
+def team_action_space(team_size: int, action_count: int) -> spaces.Space:
+    if team_size == 1:
+        return spaces.Discrete(action_count)
+    return spaces.MultiDiscrete([action_count] * team_size)

@@ -1,0 +1,58 @@
+"""The record that holds one running game: the core's fields, then the game's own."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Record: TypeAlias = Any  # One element of a structured array, indexed as g["field"].
+Tables: TypeAlias = Any  # Read-only data that all games of a batch share.
+Field: TypeAlias = tuple[str, str] | tuple[str, str, tuple[int, ...]]
+
+LEFT, RIGHT = 0, 1
+SIDE_NAMES = ("left", "right")
+RUNNING, TERMINATED, TRUNCATED = 0, 1, 2
+OPEN = -1  # In "player": the caller gives this side's actions.
+NO_ACTION = -1  # In "actions": nothing was played, or no action expresses the order.
+
+
+def record_dtype(team_size: int, action_count: int, fields: Sequence[Field]) -> np.dtype:
+    """Build the record for teams of up to `team_size` with up to `action_count` actions each."""
+    settings: list[Field] = [
+        ("team_size", "i4", (2,)),
+        ("action_count", "i4", (2,)),
+        ("script_count", "i4"),
+        ("match_length", "i4"),
+        ("step_limit", "i8"),
+        ("fogged", "u1", (2,)),
+        ("sight", "f4"),
+        ("detection", "f4"),
+        ("noise", "f4"),
+        ("key", "u8"),
+        ("matches", "u8"),
+    ]
+    lasts_a_match: list[Field] = [
+        ("streams", "u8", (4,)),
+        ("player", "i4", (2,)),
+        ("games_played", "i4"),
+        ("match_steps", "i8"),
+        ("match_score", "i4"),
+        ("match_reward", "f8", (2,)),
+        ("status", "i4"),
+    ]
+    lasts_a_game: list[Field] = [
+        ("steps", "i4"),
+        ("outcome", "i4"),
+        ("reward", "f8", (2,)),
+        ("actions", "i4", (2, team_size)),
+        ("sees", "u1", (2, team_size, 2, team_size)),
+        ("mask_scratch", "i1", (action_count,)),
+    ]
+    return interned(np.dtype([*settings, *lasts_a_match, *lasts_a_game, *fields], align=True))
+
+
+@cache
+def interned(dtype: np.dtype) -> np.dtype:
+    """Return one object for equal dtypes: Numba compares others field by field on every call."""
+    return dtype

@@ -1,0 +1,71 @@
+"""Registers a game with Gymnasium and PettingZoo, and makes SB3 VecEnvs by id."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import gymnasium as gym
+import pettingzoo
+
+if TYPE_CHECKING:
+    from opponent_envs.adapters.aec import GameAECEnv
+    from opponent_envs.adapters.parallel import GameParallelEnv
+    from opponent_envs.adapters.sb3_vec import GameVecEnv
+
+_ADAPTERS = "opponent_envs.adapters"
+
+
+@dataclass(frozen=True)
+class Registration:
+    id: str
+    game: str  # "module:Class", so that importing the package loads no rules.
+    defaults: dict[str, Any]
+
+    def parallel_env(self, **options: Any) -> "GameParallelEnv":
+        """Make the game as a PettingZoo parallel env."""
+        from opponent_envs.adapters.parallel import GameParallelEnv
+
+        return GameParallelEnv(self.game, **self.defaults | options)
+
+    def env(self, **options: Any) -> "GameAECEnv":
+        """Make the game as a PettingZoo AEC env."""
+        from opponent_envs.adapters.aec import GameAECEnv
+
+        return GameAECEnv(self.game, **self.defaults | options)
+
+
+REGISTRY: dict[str, Registration] = {}
+
+
+def register(env_id: str, game: str, **defaults: Any) -> Registration:
+    """Publish the `Game` subclass at "module:Class" under an id, in every API."""
+    kwargs = {"game": game, **defaults}
+    gym.register(
+        env_id,
+        entry_point=f"{_ADAPTERS}.gym_env:GymEnv",
+        vector_entry_point=f"{_ADAPTERS}.gym_vector:GymVectorEnv",
+        kwargs=kwargs,
+        # The env checks order and actions itself, and each wrapper would slow every step.
+        order_enforce=False,
+        disable_env_checker=True,
+    )
+    if hasattr(pettingzoo, "register"):  # PettingZoo has a registry from 1.27 on.
+        for kind, entry in (("aec", "aec:GameAECEnv"), ("parallel", "parallel:GameParallelEnv")):
+            pettingzoo.register(kind, env_id, f"{_ADAPTERS}.{entry}", kwargs=kwargs)  # type: ignore[arg-type]
+    REGISTRY[env_id] = Registration(env_id, game, defaults)
+    return REGISTRY[env_id]
+
+
+def find(env_id: str) -> Registration:
+    if env_id not in REGISTRY:
+        raise ValueError(f"unknown id {env_id!r}; the ids are {', '.join(REGISTRY)}")
+    return REGISTRY[env_id]
+
+
+def make_vec_env(
+    env_id: str, n_envs: int = 1, seed: int | None = None, per_agent: bool = False, **options: Any
+) -> "GameVecEnv":
+    """Make `n_envs` games as one SB3 VecEnv; `per_agent` gives each team member its own row."""
+    from opponent_envs.adapters.sb3_vec import GameVecEnv
+
+    entry = find(env_id)
+    return GameVecEnv(entry.game, n_envs, seed, per_agent, **entry.defaults | options)

@@ -1,0 +1,1 @@
+"""Grid soccer: two players, one ball, simultaneous moves."""

@@ -1,0 +1,106 @@
+"""Starts, moves, tackles and goals. The record holds positions as the left side sees them."""
+
+from opponent_envs.core.jit import rule
+from opponent_envs.core.record import LEFT, RIGHT, RUNNING, TERMINATED, Field, Record, Tables
+from opponent_envs.core.streams import GAME, integer, uniform
+
+NORTH, SOUTH, WEST, EAST, STAND = range(5)
+ACTION_NAMES = ("north", "south", "west", "east", "stand")
+MAX_STEPS = 100
+CLOSE = 3  # A close start puts the players within this many cells on each axis.
+
+FIELDS: list[Field] = [
+    ("width", "i4"),
+    ("height", "i4"),
+    ("close_starts", "f8"),
+    ("possession_reward", "f8"),
+    ("x", "i4", (2,)),
+    ("y", "i4", (2,)),
+    ("carrier", "i4"),
+]
+
+
+@rule
+def facing(g: Record, side: int, x: int) -> int:
+    """Convert a column to or from the side's own view, in which it attacks eastward."""
+    return x if side == LEFT else g["width"] - 1 - x
+
+
+@rule
+def low_goal_row(g: Record) -> int:
+    return g["height"] // 2 - 1
+
+
+@rule
+def rows_off_goal(g: Record, y: int) -> int:
+    """Return how far a row lies north (positive) or south of the two goal rows."""
+    return y - min(max(y, low_goal_row(g)), low_goal_row(g) + 1)
+
+
+@rule
+def direction(action: int) -> tuple[int, int]:
+    return (action == EAST) - (action == WEST), (action == NORTH) - (action == SOUTH)
+
+
+@rule
+def position(g: Record, side: int, member: int) -> tuple[float, float]:
+    return float(g["x"][side]), float(g["y"][side])
+
+
+@rule
+def start_game(g: Record, tables: Tables) -> None:
+    g["carrier"] = integer(g, GAME, LEFT, RIGHT)
+    if uniform(g, GAME) < g["close_starts"]:
+        _start_close(g)
+        return
+    for side in range(2):
+        g["x"][side] = facing(g, side, integer(g, GAME, 1, g["width"] // 2 - 1))
+        g["y"][side] = integer(g, GAME, 0, g["height"] - 1)
+
+
+@rule
+def _start_close(g: Record) -> None:
+    last_x, last_y = g["width"] - 2, g["height"] - 1
+    x, y = integer(g, GAME, 1, last_x), integer(g, GAME, 0, last_y)
+    other_x, other_y = x, y
+    while other_x == x and other_y == y:
+        other_x = integer(g, GAME, max(x - CLOSE, 1), min(x + CLOSE, last_x))
+        other_y = integer(g, GAME, max(y - CLOSE, 0), min(y + CLOSE, last_y))
+    carrier = g["carrier"]
+    g["x"][carrier], g["y"][carrier] = x, y
+    g["x"][1 - carrier], g["y"][1 - carrier] = other_x, other_y
+
+
+@rule
+def _destination(g: Record, side: int) -> tuple[int, int]:
+    dx, dy = direction(g["actions"][side, 0])
+    x, y = facing(g, side, g["x"][side]) + dx, g["y"][side] + dy
+    on_pitch = 0 < x < g["width"] - 1 and 0 <= y < g["height"]
+    scores = x == g["width"] - 1 and g["carrier"] == side and rows_off_goal(g, y) == 0
+    if on_pitch or scores:
+        return facing(g, side, x), y
+    return g["x"][side], g["y"][side]
+
+
+@rule
+def _pay(g: Record, side: int, amount: float) -> None:
+    g["reward"][side] += amount
+    g["reward"][1 - side] -= amount
+
+
+@rule
+def advance(g: Record, tables: Tables) -> int:
+    left_x, left_y = _destination(g, LEFT)
+    right_x, right_y = _destination(g, RIGHT)
+    if left_x == right_x and left_y == right_y:
+        g["carrier"] = 1 - g["carrier"]
+        _pay(g, g["carrier"], g["possession_reward"])
+    else:
+        g["x"][LEFT], g["y"][LEFT] = left_x, left_y
+        g["x"][RIGHT], g["y"][RIGHT] = right_x, right_y
+    carrier = g["carrier"]
+    if facing(g, carrier, g["x"][carrier]) == g["width"] - 1:
+        _pay(g, carrier, 1.0)
+        g["outcome"] = 1 if carrier == LEFT else -1
+        return TERMINATED
+    return TERMINATED if g["steps"] >= MAX_STEPS else RUNNING

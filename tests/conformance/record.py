@@ -1,0 +1,43 @@
+"""Pins a game's behaviour: `python -m tests.conformance.record opponent_envs/Soccer-v0`."""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from opponent_envs.registry import find
+from tests.conformance.play import through_gym
+
+
+def path_of(env_id):
+    return Path(__file__).parent / "recorded" / f"{env_id.partition('/')[2]}.json"
+
+
+def playable_opponents(env_id):
+    game, names = find(env_id).parallel_env().game, []
+    for name in game.opponent_names():
+        try:
+            game.check_script(name)
+        except ValueError:
+            continue
+        names.append(name)
+    return names
+
+
+def summary(env_id, opponent):
+    """Two episodes, with each observation and mask reduced to one weighted sum."""
+    played = through_gym(env_id, seed=2027, episodes=2, opponent=opponent)
+    seen = np.hstack([played["observations"], played["masks"]])
+    return {
+        "seen": (seen @ np.cos(np.arange(seen.shape[1]))).round(4).tolist(),
+        "rewards": played["rewards"].astype(float).round(4).tolist(),
+        "endings": played["endings"].tolist(),
+    }
+
+
+if __name__ == "__main__":
+    env_id = sys.argv[1]
+    recording = {name: summary(env_id, name) for name in playable_opponents(env_id)}
+    with path_of(env_id).open("x") as file:  # A change of behaviour needs a new version.
+        json.dump(recording, file, separators=(",", ":"))
