@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from opponent_envs.core.game import Game
-from opponent_envs.core.kernels import REFUSED, build_kernels
+from opponent_envs.core.kernels import REFUSE, REFUSED, RESTART, SKIP, build_kernels
 from opponent_envs.core.layout import LayoutBox
 from opponent_envs.core.options import Episode, Fog
 from opponent_envs.core.policies import Turn
@@ -142,21 +142,29 @@ class Batch:
 
         With `restart_finished`, a finished game spends this step on starting its next episode.
         """
+        return self._step(RESTART if restart_finished else REFUSE)
+
+    def play_out(self) -> None:
+        """Let the seated players finish every game's episode."""
+        while not self.status.all():
+            self._step(SKIP)
+
+    def _step(self, if_finished: int) -> int:
         if not self._started:
             self.require_reset()
         if self._policy_sides:
-            self._check_step(restart_finished)
+            self._check_step(if_finished)
             for side in self._policy_sides:
                 self._ask_policies(side)
         ended = self._kernels.step(
-            self.records, self._tables, self._lineup, self.actions, restart_finished
+            self.records, self._tables, self._lineup, self.actions, if_finished
         )
         if ended == REFUSED:
-            self._check_step(restart_finished)
+            self._check_step(if_finished)
         return ended
 
-    def _check_step(self, restart_finished: bool) -> None:
-        if not restart_finished and self.status.any():
+    def _check_step(self, if_finished: int) -> None:
+        if if_finished == REFUSE and self.status.any():
             raise ResetNeeded("the episode is over: call reset() before stepping again")
         for side in _SIDES:
             self._check_range(side, self.actions[side], f"the {SIDE_NAMES[side]} side")

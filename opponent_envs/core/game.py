@@ -47,6 +47,7 @@ class Game(Options):
     scripts: ClassVar[tuple[str, ...]]
     mixtures: ClassVar[Mapping[str, Mapping[str, float]]] = {}
     default_opponent: ClassVar[str]
+    scenarios: ClassVar[tuple[str, ...]] = ()  # The named values of the option `scenario`.
     # What an evaluation changes: training aids off, held-out data on.
     evaluation_options: ClassVar[Mapping[str, Any]] = {}
     render_fps: ClassVar[int] = 10

@@ -21,6 +21,11 @@ def rule(function: Function) -> Function:
     return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
+def subroutine(function: Function) -> Function:
+    """Like `rule`, but not inlined: for a large rule with several callers, it compiles sooner."""
+    return register_jitable(**_OPTIONS)(function)
+
+
 def source_digest(functions: Iterable[Callable[..., Any]], extra: str) -> str:
     """Hash every source file in the core and beside the given functions."""
     folders = {Path(inspect.getfile(function)).parent for function in (rule, *functions)}

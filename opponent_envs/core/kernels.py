@@ -22,6 +22,8 @@ from opponent_envs.core.record import (
 from opponent_envs.core.streams import integer, peek, start_streams, uniform
 
 REFUSED = -1
+# What a step does with a game whose episode is over.
+REFUSE, RESTART, SKIP = range(3)
 
 
 class Kernels(NamedTuple):
@@ -66,10 +68,10 @@ def _draw_allowed(g: Record, side: int, mask: np.ndarray) -> int:
 
 
 @rule
-def _acceptable(records: np.ndarray, actions: np.ndarray, restart_finished: bool) -> bool:
+def _acceptable(records: np.ndarray, actions: np.ndarray, if_finished: int) -> bool:
     for index in range(len(records)):
         g = records[index]
-        if g["status"] != RUNNING and not restart_finished:
+        if g["status"] != RUNNING and if_finished == REFUSE:
             return False
         for side in range(2):
             for member in range(g["team_size"][side]):
@@ -99,7 +101,7 @@ def build_kernels(rules: Rules, dtype: np.dtype) -> Kernels:
     @rule
     def perceive(g: Record, tables: Tables) -> None:
         for side in range(2):
-            if g["fogged"][side]:
+            if g["fogged"][side] and not 0 <= g["player"][side] < g["script_count"]:
                 look(g, side)
         remember(g, tables)
 
@@ -163,16 +165,17 @@ def build_kernels(rules: Rules, dtype: np.dtype) -> Kernels:
         tables: Tables,
         lineup: np.ndarray,
         actions: np.ndarray,
-        restart_finished: bool,
+        if_finished: int,
     ) -> int:
         """Return how many episodes ended, or REFUSED with nothing changed."""
-        if not _acceptable(records, actions, restart_finished):
+        if not _acceptable(records, actions, if_finished):
             return REFUSED
         ended = 0
         for index in range(len(records)):
             g = records[index]
             if g["status"] != RUNNING:
-                begin_match(g, tables, lineup)
+                if if_finished == RESTART:
+                    begin_match(g, tables, lineup)
                 continue
             for side in range(2):
                 choose(g, tables, side, actions[side, index])

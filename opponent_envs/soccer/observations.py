@@ -32,6 +32,7 @@ _EXTENDED_FEATURES = [
     Feature("rival_dy", low=-1),
     *(Feature(f"row_off_goal_{rows:+d}") for rows in (-2, -1, 0, 1, 2)),
     *(Feature(f"at_{edge}_edge") for edge in ("north", "south", "west", "east")),
+    *(Feature(f"rival_in_{half}_half") for half in ("south", "north")),
     *(
         Feature(f"{ball}_rival_at_{dx:+d}_{dy:+d}")
         for ball in ("without_ball", "with_ball")
@@ -76,7 +77,8 @@ def _write_extended(g: Record, side: int, rival_x: int, rival_y: int, row: np.nd
         dx, dy = rival_x - x, rival_y - y
         row[0], row[1], row[2] = 1, dx / (g["width"] - 1), dy / (g["height"] - 1)
         near_x, near_y = min(max(dx, -NEAR), NEAR) + NEAR, min(max(dy, -NEAR), NEAR) + NEAR
-        row[12 + ((g["carrier"] == side) * _SPAN + near_x) * _SPAN + near_y] = 1
+        row[12 + (rival_y > low_goal_row(g))] = 1
+        row[14 + ((g["carrier"] == side) * _SPAN + near_x) * _SPAN + near_y] = 1
 
 
 @rule

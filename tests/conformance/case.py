@@ -18,6 +18,9 @@ class Case:
     mirror_options: dict = field(default_factory=dict)
     # A sight range short enough that random players are often out of it.
     short_sight: float | None = None
+    # Where unseen enemies leave traces: (records, twin_records) -> for each game, whether the
+    # ground within the left side's sight is alike in both.
+    same_surroundings: Callable | None = None
 
     def __str__(self):
         return self.id.partition("/")[2]

@@ -66,6 +66,8 @@ def test_what_unseen_enemies_do_changes_no_observation_or_mask(game, noise):
         step_both_sides(twin, [left, other])
         comparable &= (batch.status == 0) & (twin.status == 0)
         comparable &= ~diverged | unseen(batch) & unseen(twin)
+        if game.same_surroundings:
+            comparable &= game.same_surroundings(batch.records, twin.records)
         games = np.flatnonzero(comparable)
         for ours, theirs in zip(batch.observe(0, games), twin.observe(0, games)):
             assert_array_equal(ours, theirs)

@@ -1,0 +1,35 @@
+"""Opponent-modelling agents with Stable-Baselines3's interface."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from agent_zoo.algorithms.opponent_dqn import OpponentDQN as OpponentDQN
+    from agent_zoo.evaluation.scores import evaluate as evaluate
+    from agent_zoo.networks.policies import DualFc2Policy as DualFc2Policy
+    from agent_zoo.networks.policies import DualMoePolicy as DualMoePolicy
+    from agent_zoo.networks.policies import Fc2Policy as Fc2Policy
+    from agent_zoo.networks.policies import MoePolicy as MoePolicy
+    from agent_zoo.networks.policies import PlainFeaturesPolicy as PlainFeaturesPolicy
+    from agent_zoo.networks.policies import PlainPolicy as PlainPolicy
+    from agent_zoo.quizbowl import load_guesser as load_guesser
+    from agent_zoo.runs.loading import load as load
+
+# Imported on first use, so that the command line starts without torch.
+_MODULES = {
+    "OpponentDQN": "algorithms.opponent_dqn",
+    "evaluate": "evaluation.scores",
+    "load": "runs.loading",
+    "load_guesser": "quizbowl",
+    **{
+        f"{network}Policy": "networks.policies"
+        for network in ("Fc2", "Moe", "DualFc2", "DualMoe", "Plain", "PlainFeatures")
+    },
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"agent_zoo has no {name!r}; it has {', '.join(_MODULES)}")
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -1,0 +1,3 @@
+from agent_zoo.cli.main import main
+
+main()

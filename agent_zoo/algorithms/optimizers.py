@@ -1,0 +1,48 @@
+"""One-vector parameters, and the optimiser of He et al.'s code."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+
+class FlatParameters:
+    """Keeps a network's parameters in one vector, so that an optimiser's step is a few calls."""
+
+    def __init__(self, network: nn.Module) -> None:
+        self.parts = list(network.parameters())
+        self.vector = nn.Parameter(nn.utils.parameters_to_vector(self.parts).detach())
+        self.tie()
+
+    def tie(self) -> None:
+        """Make the parameters views of the vector, as they no longer are in a copied model."""
+        self.vector.data.copy_(nn.utils.parameters_to_vector(self.parts).detach())
+        nn.utils.vector_to_parameters(self.vector.data, self.parts)
+
+    def gradient(self, loss: Tensor, max_norm: float | None) -> Tensor:
+        gradient = torch.cat([part.reshape(-1) for part in torch.autograd.grad(loss, self.parts)])
+        return gradient if max_norm is None else gradient / (gradient.norm() / max_norm).clamp(1)
+
+
+class CentredRMSprop(torch.optim.Optimizer):
+    """DeepMind's RMSProp. Unlike torch's, it adds `eps` under the root."""
+
+    def __init__(
+        self, params: Iterable[Tensor], lr: float, decay: float = 0.95, eps: float = 0.01
+    ) -> None:
+        super().__init__(params, {"lr": lr, "decay": decay, "eps": eps})
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        for group in self.param_groups:
+            for parameter in group["params"]:
+                if (gradient := parameter.grad) is None:
+                    continue
+                state = self.state[parameter]
+                if not state:
+                    state.update(mean=torch.zeros_like(gradient), square=torch.zeros_like(gradient))
+                mean = state["mean"].lerp_(gradient, 1 - group["decay"])
+                square = state["square"].lerp_(gradient * gradient, 1 - group["decay"])
+                spread = square.addcmul(mean, mean, value=-1).add_(group["eps"]).sqrt_()
+                parameter.addcdiv_(gradient, spread, value=-group["lr"])

@@ -1,0 +1,36 @@
+"""The `list` command."""
+
+import textwrap
+
+from agent_zoo.agents import AGENTS, DEFAULT_AGENT
+
+
+def _show(label: str, items: object) -> None:
+    print(
+        textwrap.fill(
+            f"  {label:<19}{items}", 100, subsequent_indent=" " * 21, break_on_hyphens=False
+        )
+    )
+
+
+def list_everything() -> None:
+    """Show the games with their scenarios, opponents and options, and the agents."""
+    from agent_zoo.runs.config import game_classes, presets, short_name
+    from agent_zoo.runs.loading import shipped_agents
+
+    for env_id, game in game_classes().items():
+        print(f"{short_name(env_id)} ({env_id})")
+        if game.scenarios:
+            _show("scenarios", ", ".join(game.scenarios))
+        _show("opponents", f"{', '.join(game.opponent_names())} (default {game.default_opponent})")
+        _show("options", " ".join(f"--{name.replace('_', '-')}" for name in game.model_fields))
+        _show("presets", ", ".join(presets(env_id, AGENTS[DEFAULT_AGENT].algorithm)))
+    print("\nagents (add +type or +action for the multitask head)")
+    for name, agent in AGENTS.items():
+        _show(name, agent.summary)
+    print("\ntrained agents")
+    print(
+        textwrap.indent(
+            textwrap.fill(", ".join(shipped_agents()), 98, break_on_hyphens=False), "  "
+        )
+    )

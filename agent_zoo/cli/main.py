@@ -1,0 +1,31 @@
+"""Puts the commands together."""
+
+import sys
+
+import typer
+
+from agent_zoo.cli import quizbowl, results, training
+from agent_zoo.cli.listing import list_everything
+
+app = typer.Typer(
+    help="Train, score and watch opponent-modelling agents.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command("list")(list_everything)
+for command in (training.train, results.evaluate, results.watch, training.sweep):
+    # What Typer does not know is an option of the game.
+    app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(
+        command
+    )
+app.command()(results.report)
+app.add_typer(quizbowl.app, name="quizbowl")
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="agent-zoo")
+    except (ValueError, OSError, FloatingPointError) as error:
+        sys.exit(f"error: {' '.join(str(error).split())}")

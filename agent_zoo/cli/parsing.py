@@ -1,0 +1,62 @@
+"""Reads the parts of a command line that depend on the game."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+
+def _value(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError:
+        return {"none": None, "true": True, "false": False}.get(text.lower(), text)
+
+
+def game_options(words: list[str]) -> dict[str, Any]:
+    """Read `--name value`, `--name=value` and a bare `--name`, which means true."""
+    options: dict[str, Any] = {}
+    name = None
+    for word in words:
+        if word.startswith("--"):
+            flag, equals, word = word[2:].partition("=")
+            name = flag.replace("-", "_")
+            options[name] = True
+            if not equals:
+                continue
+        if name is None:
+            raise ValueError(f"unexpected {word!r}: a game's options look like --width 9")
+        value = _value(word)
+        # Numbers stay text for the game to convert: a folder may be called 2024.
+        options[name], name = word if type(value) in (int, float) else value, None
+    return options
+
+
+def assignments(pairs: Iterable[str] | None, prefix: str = "") -> dict[str, Any]:
+    values = {}
+    for pair in pairs or ():
+        name, equals, text = pair.partition("=")
+        if not equals:
+            raise ValueError(f"expected NAME=VALUE, not {pair!r}")
+        values[prefix + name.replace("-", "_")] = _value(text)
+    return values
+
+
+def opponent_from(text: str) -> str | dict[str, float]:
+    """Read a script's name, zoo:GAME/AGENT, a run folder, or a mixture `a=1,b=3` of these."""
+
+    from agent_zoo.runs.config import game_classes
+
+    scripts = {name for game in game_classes().values() for name in game.opponent_names()}
+
+    def player(name: str) -> str:
+        is_path = name not in scripts and Path(name).exists()
+        return f"zoo:{Path(name).resolve()}" if is_path else name
+
+    if "=" not in text or Path(text.removeprefix("zoo:")).exists():
+        return player(text)
+    parts = [part.rpartition("=") for part in text.split(",")]
+    try:
+        return {player(name.strip()): float(weight) for name, _, weight in parts}
+    except ValueError:
+        raise ValueError(f"a mixture looks like offensive=1,defensive=3, not {text!r}") from None

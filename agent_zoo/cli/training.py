@@ -1,0 +1,154 @@
+"""The `train` and `sweep` commands."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from agent_zoo.agents import AGENTS
+from agent_zoo.cli.parsing import assignments, game_options, opponent_from
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+Opponent = Annotated[
+    str | None, typer.Option(help="A script, zoo:GAME/AGENT, a run folder, or a mixture a=1,b=3.")
+]
+Preset = Annotated[str | None, typer.Option(help="Named settings; see `list`.")]
+Steps = Annotated[int | None, typer.Option(help="The training budget, in place of the preset's.")]
+Interval = Annotated[int | None, typer.Option(help="Steps for each gradient step.")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="Change a setting, such as gamma=0.9."),
+]
+TestSettings = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME=VALUE", help="A game option for the tests alone."),
+]
+Device = Annotated[str, typer.Option(help="The torch device.")]
+
+
+def _changes(
+    settings: list[str] | None, evaluate_with: list[str] | None, opponent: str | None, **named: Any
+) -> dict[str, Any]:
+    named["opponent"] = opponent and opponent_from(opponent)
+    given = {name: value for name, value in named.items() if value is not None}
+    return assignments(settings) | assignments(evaluate_with, "evaluation_options.") | given
+
+
+def _progress() -> "Progress":
+    from rich import progress
+    from rich.console import Console
+
+    return progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+        progress.TimeRemainingColumn(),
+        console=Console(stderr=True),
+        refresh_per_second=2,
+    )
+
+
+def summary(result: Any) -> str:
+    low, high = result.interval
+    return (
+        f"mean reward {result.mean_reward:.3f} (95% interval {low:.3f} to {high:.3f}), "
+        f"{result.win_rate:.1%} won, over {result.games:,} unseen games"
+    )
+
+
+def train(
+    context: typer.Context,
+    out: Annotated[Path, typer.Option(help="The run folder to write.")],
+    game: Annotated[str | None, typer.Argument(help="See `list`.")] = None,
+    agent: Annotated[str | None, typer.Option(help="See `list`.")] = None,
+    seed: int | None = None,
+    opponent: Opponent = None,
+    steps: Steps = None,
+    preset: Preset = None,
+    update_interval: Interval = None,
+    settings: Settings = None,
+    evaluate_with: TestSettings = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on with the run in --out.")] = False,
+    threads: Annotated[int, typer.Option(min=1, max=1024, help="Torch's threads.")] = 1,
+    device: Device = "cpu",
+) -> None:
+    """Train one agent. Other options go to the game, as in --width 9."""
+    from agent_zoo.runs.config import plan
+    from agent_zoo.runs.folder import Epoch, RunFolder
+
+    folder = RunFolder(out)
+    changes = _changes(
+        settings, evaluate_with, opponent, seed=seed, steps=steps, update_interval=update_interval
+    )
+    saved = folder.config() if resume and folder.started else None
+    config = plan(game, agent, preset, game_options(context.args), changes, saved)
+    folder.check_free_for(config, resume)
+
+    import torch
+
+    from agent_zoo.evaluation.report import Group, curves
+    from agent_zoo.runs import training
+
+    torch.set_num_threads(threads)
+    progress = _progress()
+    task = progress.add_task(config.agent, total=config.epochs)
+
+    def show(epoch: Epoch) -> None:
+        caption = f"{config.agent}, {epoch.steps:,} steps, reward {epoch.mean_reward:6.3f}"
+        progress.start()  # Not before the first epoch, so that a bad setting prints one line.
+        progress.update(task, completed=epoch.epoch, description=caption)
+
+    try:
+        result = training.train(config, out, resume, device, show)
+    finally:
+        if progress.live.is_started:
+            progress.stop()
+    curves([Group(config.agent, config, [folder])]).savefig(out / "curve.png")
+    print(f"{summary(result)}\nrun: {out}\nlearning curve: {out / 'curve.png'}")
+
+
+def sweep(
+    context: typer.Context,
+    game: str,
+    out: Annotated[Path, typer.Option(help="The folder for AGENT/seed-N.")],
+    agents: Annotated[str, typer.Option(help="Names joined by commas; `all` is the ten.")] = "all",
+    seeds: Annotated[int, typer.Option(min=1, max=10_000, help="How many seeds.")] = 3,
+    first_seed: int = 0,
+    opponent: Opponent = None,
+    steps: Steps = None,
+    preset: Preset = None,
+    update_interval: Interval = None,
+    settings: Settings = None,
+    evaluate_with: TestSettings = None,
+    jobs: Annotated[int | None, typer.Option(min=1, help="Runs at once; one a core.")] = None,
+    device: Device = "cpu",
+) -> None:
+    """Train agents x seeds over the cores. Run it again to finish what is left."""
+    from agent_zoo.runs.config import plan
+    from agent_zoo.runs.sweep import sweep as run_all
+    from agent_zoo.runs.sweep import unfinished
+
+    words = [word.strip() for word in agents.split(",")]
+    names = dict.fromkeys(name for word in words for name in (AGENTS if word == "all" else [word]))
+    options = game_options(context.args)
+    changes = _changes(
+        settings, evaluate_with, opponent, steps=steps, update_interval=update_interval
+    )
+    configs = [
+        plan(game, name, preset, options, changes | {"seed": seed})
+        for seed in range(first_seed, first_seed + seeds)
+        for name in names
+    ]
+    runs = unfinished(configs, out)
+    print(f"{len(runs)} runs to train, {len(configs) - len(runs)} already finished", flush=True)
+    failures = 0
+    with _progress() as progress:
+        for path, result in progress.track(run_all(runs, jobs or -1, device), len(runs)):
+            failures += isinstance(result, str)
+            outcome = f"failed: {result}" if isinstance(result, str) else summary(result)
+            print(f"{path}: {outcome}", flush=True)
+    if failures:
+        raise ValueError(f"{failures} of {len(runs)} runs failed")

@@ -1,0 +1,206 @@
+"""SB3 policies for the opponent networks. They work under stock DQN and under OpponentDQN."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from stable_baselines3.common.policies import BasePolicy
+from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
+from stable_baselines3.dqn.policies import DQNPolicy
+from torch import Tensor, nn
+
+from agent_zoo.networks.q_functions import Fc2, Moe, Plain, QFunction, Shape
+from opponent_envs.core.layout import features_space, layout_of
+
+MAX_WIDTH = 8192
+
+
+def best_allowed(q_values: Tensor, masks: Tensor | None) -> Tensor:
+    """Return the best action of each row among those that its boolean mask allows."""
+    return (q_values if masks is None else q_values.where(masks, -math.inf)).max(1).indices
+
+
+class OpponentQNetwork(BasePolicy):
+    """What SB3 knows as `q_net`: observations in, Q-values out."""
+
+    def __init__(
+        self,
+        observation_space: spaces.Space,
+        action_space: spaces.Space,
+        function: QFunction,
+        label_count: int,
+    ) -> None:
+        super().__init__(observation_space, action_space)
+        self.function = function
+        self.label_head = nn.Linear(function.modelling_width, label_count) if label_count else None
+
+    def forward(self, observation: PyTorchObs) -> Tensor:
+        features = observation["observation"] if isinstance(observation, dict) else observation
+        return self.function(features.float().flatten(1))[0]
+
+    def _predict(self, observation: PyTorchObs, deterministic: bool = True) -> Tensor:
+        masks = observation["action_mask"].bool() if isinstance(observation, dict) else None
+        return best_allowed(self(observation), masks)
+
+
+class OpponentPolicy(DQNPolicy):
+    """The options that all the networks share.
+
+    :param opponent_features: the columns that describe the opponent, as a slice or a list.
+        By default, the "history" block of the space's layout.
+    :param width: units in each hidden layer over the situation.
+    :param opponent_width: units in the opponent layer (Fc2) or the gate's hidden layer (Moe).
+    :param experts: how many experts a Moe network mixes.
+    :param label_count: classes of the multitask head, or 0 for none.
+    """
+
+    q_function: ClassVar[Callable[[Shape], QFunction]]
+    dueling: ClassVar[bool] = False
+    q_net: OpponentQNetwork  # type: ignore[assignment]
+    q_net_target: OpponentQNetwork  # type: ignore[assignment]
+
+    def __init__(
+        self,
+        observation_space: spaces.Space,
+        action_space: spaces.Discrete,
+        lr_schedule: Schedule,
+        opponent_features: slice | Sequence[int] | None = None,
+        width: int = 64,
+        opponent_width: int = 32,
+        experts: int = 3,
+        label_count: int = 0,
+        activation_fn: type[nn.Module] = nn.ReLU,
+        optimizer_class: type[torch.optim.Optimizer] = torch.optim.Adam,
+        optimizer_kwargs: dict[str, Any] | None = None,
+    ) -> None:
+        box = features_space(observation_space)
+        if not isinstance(box, spaces.Box):
+            raise ValueError(f"the observation must be a Box; flatten {box} with a wrapper")
+        sizes = {"width": width, "opponent_width": opponent_width, "experts": experts}
+        for name, size in sizes.items():
+            if not 1 <= size <= MAX_WIDTH:
+                raise ValueError(f"{name} must be 1 to {MAX_WIDTH}, not {size}")
+        self.feature_count = math.prod(box.shape)
+        self.label_count = label_count
+        history = self._history(observation_space, opponent_features)
+        self._arguments = {"opponent_features": history, "label_count": label_count, **sizes}
+        self.shape = Shape(
+            situation=sorted(set(range(self.feature_count)) - set(history)),
+            history=history,
+            actions=int(action_space.n),
+            dueling=self.dueling,
+            activation=activation_fn,
+            **sizes,
+        )
+        if optimizer_class is torch.optim.Adam and optimizer_kwargs is None:
+            optimizer_kwargs = {"fused": True}
+        super().__init__(
+            observation_space,
+            action_space,
+            lr_schedule,
+            activation_fn=activation_fn,
+            optimizer_class=optimizer_class,
+            optimizer_kwargs=optimizer_kwargs,
+        )
+
+    def _history(self, space: spaces.Space, given: slice | Sequence[int] | None) -> list[int]:
+        if given is None:
+            if (layout := layout_of(space)) is None:
+                raise ValueError(
+                    "this observation space has no layout (a wrapper may have dropped it): name "
+                    "the opponent's columns, as in policy_kwargs={'opponent_features': [4, 5, 6]}"
+                )
+            given = layout["history"]
+        try:
+            columns = sorted(set(np.arange(self.feature_count)[given].tolist()))
+        except (IndexError, TypeError):
+            last = self.feature_count - 1
+            raise ValueError(f"opponent_features must be columns 0..{last}: {given!r}") from None
+        if len(columns) == self.feature_count or not (columns or isinstance(self, PlainPolicy)):
+            raise ValueError(
+                f"{len(columns)} of the {self.feature_count} features describe the opponent, and "
+                "this network needs some of each kind: turn on the game's opponent features "
+                "(history=True) or give opponent_features= in policy_kwargs"
+            )
+        return columns
+
+    def _network_shape(self) -> Shape:
+        return self.shape
+
+    def make_q_net(self) -> OpponentQNetwork:  # type: ignore[override]
+        function = type(self).q_function(self._network_shape())
+        network = OpponentQNetwork(
+            self.observation_space, self.action_space, function, self.label_count
+        )
+        return network.to(self.device)
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        kept = ("observation_space", "action_space", "lr_schedule", "activation_fn", "optimizer_")
+        inherited = super()._get_constructor_parameters().items()
+        return {name: value for name, value in inherited if name.startswith(kept)} | self._arguments
+
+
+class Fc2Policy(OpponentPolicy):
+    """DRON-Fc2: the situation's and the opponent's layers, joined."""
+
+    q_function = Fc2
+
+
+class MoePolicy(OpponentPolicy):
+    """DRON-Moe: experts mixed by a gate that sees the opponent."""
+
+    q_function = Moe
+
+
+class DualFc2Policy(Fc2Policy):
+    """Fc2 with separate state value and advantages."""
+
+    dueling = True
+
+
+class DualMoePolicy(MoePolicy):
+    """Moe whose experts each give a state value and advantages."""
+
+    dueling = True
+
+
+class PlainPolicy(OpponentPolicy):
+    """Two hidden layers over the situation alone: the baseline with no opponent features."""
+
+    q_function = Plain
+
+    def _network_shape(self) -> Shape:
+        return replace(self.shape, history=[])
+
+
+class PlainFeaturesPolicy(PlainPolicy):
+    """Two hidden layers over every feature, widened to have as many weights as Fc2."""
+
+    def _history(self, space: spaces.Space, given: slice | Sequence[int] | None) -> list[int]:
+        return super()._history(space, [] if given is None and not layout_of(space) else given)
+
+    def _network_shape(self) -> Shape:
+        if not self.shape.history:
+            return self.shape
+        weights = sum(parameter.numel() for parameter in Fc2(self.shape).parameters())
+        # Solve width**2 + linear * width + actions = weights.
+        linear = self.feature_count + 2 + self.shape.actions
+        width = (math.sqrt(linear**2 + 4 * (weights - self.shape.actions)) - linear) / 2
+        return replace(self.shape, width=round(width))
+
+
+POLICIES: dict[str, type[BasePolicy]] = {
+    policy.__name__: policy
+    for policy in (
+        Fc2Policy,
+        MoePolicy,
+        DualFc2Policy,
+        DualMoePolicy,
+        PlainPolicy,
+        PlainFeaturesPolicy,
+    )
+}

@@ -1,0 +1,129 @@
+"""The networks of He et al. (2016) and Liu et al. (2023), from flat features to Q-values."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What a network reads and how large it is."""
+
+    situation: Sequence[int]
+    history: Sequence[int]
+    actions: int
+    width: int
+    opponent_width: int
+    experts: int
+    dueling: bool
+    activation: type[nn.Module]
+
+    @property
+    def outputs(self) -> int:
+        return self.actions + self.dueling
+
+    def layer(self, inputs: int, outputs: int) -> list[nn.Module]:
+        return [nn.Linear(inputs, outputs), self.activation()]
+
+
+class Columns(nn.Module):
+    """Picks some features, without copying where they are adjacent."""
+
+    indices: Tensor
+
+    def __init__(self, columns: Sequence[int]) -> None:
+        super().__init__()
+        self.first, self.count = columns[0], len(columns)
+        self.adjacent = list(columns) == list(range(self.first, self.first + self.count))
+        self.register_buffer("indices", torch.tensor(columns), persistent=False)
+
+    def forward(self, features: Tensor) -> Tensor:
+        if self.adjacent:
+            return features.narrow(1, self.first, self.count)
+        return features.index_select(1, self.indices)
+
+
+class Dueling(nn.Module):
+    """Liu's equation 6, Q = V + A - mean(A), on rows [V, A...]. It is linear: one product."""
+
+    matrix: Tensor
+
+    def __init__(self, actions: int) -> None:
+        super().__init__()
+        matrix = torch.cat([torch.ones(1, actions), torch.eye(actions) - 1 / actions])
+        self.register_buffer("matrix", matrix, persistent=False)
+
+    def forward(self, value_and_advantages: Tensor) -> Tensor:
+        return value_and_advantages.mm(self.matrix)
+
+
+class QFunction(nn.Module):
+    """Returns Q-values, and the hidden layer that a multitask head reads."""
+
+    def __init__(self, shape: Shape, modelling_width: int) -> None:
+        super().__init__()
+        self.modelling_width = modelling_width
+        self.join = Dueling(shape.actions) if shape.dueling else nn.Identity()
+
+
+class Plain(QFunction):
+    """Two hidden layers over everything it is given."""
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__(shape, shape.width)
+        columns = sorted([*shape.situation, *shape.history])
+        self.hidden = nn.Sequential(
+            Columns(columns),
+            *shape.layer(len(columns), shape.width),
+            *shape.layer(shape.width, shape.width),
+        )
+        self.head = nn.Linear(shape.width, shape.outputs)
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        hidden = self.hidden(features)
+        return self.join(self.head(hidden)), hidden
+
+
+class Fc2(QFunction):
+    """One layer each for the situation and the opponent, then one over both."""
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__(shape, shape.opponent_width)
+        self.situation = nn.Sequential(
+            Columns(shape.situation), *shape.layer(len(shape.situation), shape.width)
+        )
+        self.opponent = nn.Sequential(
+            Columns(shape.history), *shape.layer(len(shape.history), shape.opponent_width)
+        )
+        self.head = nn.Sequential(
+            *shape.layer(shape.width + shape.opponent_width, shape.width),
+            nn.Linear(shape.width, shape.outputs),
+        )
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        opponent = self.opponent(features)
+        return self.join(self.head(torch.cat([self.situation(features), opponent], 1))), opponent
+
+
+class Moe(QFunction):
+    """Linear experts over the situation, mixed by a gate that also sees the opponent."""
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__(shape, shape.opponent_width)
+        self.experts = nn.Sequential(
+            Columns(shape.situation),
+            *shape.layer(len(shape.situation), shape.width),
+            *shape.layer(shape.width, shape.width),
+            nn.Linear(shape.width, shape.experts * shape.outputs),
+        )
+        features = len(shape.situation) + len(shape.history)
+        self.gate_hidden = nn.Sequential(*shape.layer(features, shape.opponent_width))
+        self.gate = nn.Linear(shape.opponent_width, shape.experts)
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        hidden = self.gate_hidden(features)
+        weights = self.gate(hidden).softmax(1).unsqueeze(1)
+        opinions = self.experts(features).view(len(features), weights.shape[2], -1)
+        return self.join(weights.bmm(opinions).squeeze(1)), hidden

@@ -1,0 +1,1 @@
+"""Run folders: planning, training, sweeping and loading them."""

@@ -1,0 +1,155 @@
+"""What a run is: every setting, resolved from a game, an agent and a preset."""
+
+import json
+import pkgutil
+from collections.abc import Iterator, Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from agent_zoo.agents import DEFAULT_AGENT, find_agent
+from opponent_envs.adapters.base import read_options
+from opponent_envs.core.game import Game
+from opponent_envs.core.options import Options
+from opponent_envs.registry import REGISTRY, find
+
+FORMAT = 1
+
+
+class RunConfig(Options):
+    format: Literal[1] = 1
+    game: str  # The env's id.
+    agent: str
+    preset: str
+    seed: int = Field(0, ge=0, lt=2**32)
+    opponent: str | dict[str, float]
+    env_options: dict[str, Any] = {}  # noqa: RUF012
+    evaluation_options: dict[str, Any]  # What every test changes in `env_options`.
+    algorithm: str
+    policy: str
+    arguments: dict[str, Any] = {}  # noqa: RUF012
+    n_envs: int = Field(ge=1)
+    update_interval: int = Field(ge=1)  # Stored steps for each gradient step.
+    steps: int | None = Field(None, ge=1, le=10**13)  # The budget is in steps or in games.
+    games: int | None = Field(None, ge=1, le=10**10)
+    epochs: int = Field(ge=1, le=100_000)  # A test and a checkpoint end each.
+    test_games: int = Field(ge=2, le=10**7)
+    final_games: int = Field(5000, ge=2, le=10**7)
+
+    @model_validator(mode="after")
+    def _one_budget(self) -> Self:
+        if (self.steps is None) == (self.games is None):
+            raise ValueError("give a budget in steps or in games, not both")
+        return self
+
+    @property
+    def test_options(self) -> dict[str, Any]:
+        return {"opponent": self.opponent, **self.env_options, **self.evaluation_options}
+
+    def settings(self) -> dict[str, Any]:
+        """Return every setting under a dotted name."""
+        return dict(_flattened(self.model_dump()))
+
+    def differences(self, other: "RunConfig") -> str:
+        mine, theirs = self.settings(), other.settings()
+        names = [name for name in mine | theirs if mine.get(name) != theirs.get(name)]
+        return ", ".join(f"{name}={mine.get(name)} (not {theirs.get(name)})" for name in names)
+
+
+def _flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in values.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
+
+
+def short_name(env_id: str) -> str:
+    """Return a game's name on the command line: "soccer" for "opponent_envs/Soccer-v0"."""
+    return env_id.rpartition("/")[2].rpartition("-v")[0].lower()
+
+
+def game_id(name: str) -> str:
+    ids = {short_name(env_id): env_id for env_id in REGISTRY}
+    for env_id in REGISTRY:
+        ids[env_id.lower()] = ids[env_id.rpartition("/")[2].lower()] = env_id
+    if name.lower() not in ids:
+        known = ", ".join(dict.fromkeys(map(short_name, REGISTRY)))
+        raise ValueError(f"unknown game {name!r}; the games are {known}")
+    return ids[name.lower()]
+
+
+def game_classes() -> dict[str, type[Game]]:
+    return {env_id: pkgutil.resolve_name(entry.game) for env_id, entry in REGISTRY.items()}
+
+
+def presets(env_id: str, algorithm: str) -> dict[str, dict[str, Any]]:
+    """Return the presets of the game's class, which its fogged versions share."""
+    name = find(env_id).game.rpartition(":")[2].lower()
+    path = files("agent_zoo") / "presets" / f"{name}.json"
+    return json.loads(path.read_text()).get(algorithm, {}) if path.is_file() else {}
+
+
+def plan(
+    game: str | None,
+    agent: str | None = None,
+    preset: str | None = None,
+    env_options: Mapping[str, Any] | None = None,
+    changes: Mapping[str, Any] | None = None,
+    saved: RunConfig | None = None,
+) -> RunConfig:
+    """Resolve a run. What is not given comes from `saved` if there is one, else from the preset.
+
+    `changes` has dotted names: fields of the config, or else arguments of the algorithm.
+    """
+    if saved is None and game is None:
+        raise ValueError("name a game, as in: agent-zoo train soccer --out runs/a")
+    named = {"game": game and game_id(game), "agent": agent, "preset": preset}
+    given = {name: value for name, value in named.items() if value is not None}
+    values = saved.model_dump() | given if saved else _from_preset(**given)
+    for name, value in (changes or {}).items():
+        if name in ("steps", "games"):
+            values["steps"] = values["games"] = None
+        path = name.split(".")
+        _assign(values, path if path[0] in RunConfig.model_fields else ["arguments", *path], value)
+    options = {**values.get("env_options", {}), **(env_options or {})}
+    values["env_options"] = _resolved(values["game"], options)
+    # Checked now, or a mistake would surface only at the first test.
+    _resolved(values["game"], options | values["evaluation_options"])
+    return RunConfig.checked(values)
+
+
+def _from_preset(game: str, agent: str = DEFAULT_AGENT, preset: str = "default") -> dict[str, Any]:
+    row, entry = find_agent(agent), find(game)
+    known = presets(game, row.algorithm)
+    if preset not in known:
+        names = ", ".join(known) or "none"
+        raise ValueError(f"no preset {preset!r} for {agent} on {short_name(game)}; it has {names}")
+    values = known[preset]
+    values["arguments"] = values.get("arguments", {}) | row.arguments
+    rules = read_options(entry.game, entry.defaults | values.get("env_options", {}))[0]
+    return {
+        **{"game": game, "agent": agent, "preset": preset, "opponent": rules.default_opponent},
+        **{"algorithm": row.algorithm, "policy": row.policy},
+        "evaluation_options": dict(rules.evaluation_options),
+        **values,
+    }
+
+
+def _assign(values: dict[str, Any], path: list[str], value: Any) -> None:
+    for name in path[:-1]:
+        if not isinstance(values := values.setdefault(name, {}), dict):
+            raise ValueError(f"cannot set {'.'.join(path)}: {name} has no parts")
+    values[path[-1]] = value
+
+
+def _resolved(env_id: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Check the options, and spell out the game's defaults so that the run outlives them."""
+    entry = find(env_id)
+    game, *shared = read_options(entry.game, entry.defaults | dict(options))
+    values = game.model_dump()
+    for group in shared:
+        values |= group.model_dump(exclude_unset=True)
+    return json.loads(json.dumps(values, default=lambda path: str(Path(path).resolve())))

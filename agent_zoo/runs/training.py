@@ -1,0 +1,133 @@
+"""Trains one run, epoch by epoch, from wherever it last stopped."""
+
+import inspect
+import time
+from collections.abc import Callable
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import Logger
+
+import opponent_envs
+from agent_zoo.algorithms.encoding import decode
+from agent_zoo.evaluation.scores import evaluate, play_games
+from agent_zoo.runs.config import RunConfig
+from agent_zoo.runs.folder import Epoch, Result, RunFolder
+from agent_zoo.runs.loading import algorithm_class, restore
+from agent_zoo.runs.seeds import Purpose, env_seed
+
+_NO_STEP_LIMIT = 10**15
+_SET_BY_THE_RUN = {"policy", "env", "seed", "device", "train_freq", "gradient_steps"}
+
+
+def build_model(config: RunConfig, device: str = "cpu") -> Any:
+    """Make the untrained model on its env. A step is one row: one agent's transition."""
+    options = {"opponent": config.opponent, **config.env_options}
+    if config.arguments.get("multitask"):
+        options["labels"] = True
+    env = opponent_envs.make_vec_env(config.game, config.n_envs, per_agent=True, **options)
+    algorithm = algorithm_class(config.algorithm)
+    allowed = inspect.signature(algorithm).parameters.keys() - _SET_BY_THE_RUN
+    for name in config.arguments.keys() - allowed:
+        names = ", ".join(sorted(name for name in allowed if not name.startswith("_")))
+        raise ValueError(f"{config.algorithm} has no setting {name!r}; it has {names}")
+    rate = Fraction(env.num_envs, config.update_interval)
+    if rate.denominator > 64:
+        raise ValueError(
+            f"update_interval should divide {env.num_envs} or be a small multiple of it"
+        )
+    arguments = {name: decode(value, name) for name, value in config.arguments.items()}
+    arguments |= {"train_freq": rate.denominator, "gradient_steps": rate.numerator}
+    try:
+        return algorithm(config.policy, env, seed=config.seed, device=device, **arguments)  # type: ignore[arg-type]
+    except TypeError as error:
+        raise ValueError(f"a setting does not fit {config.algorithm}: {error}") from None
+
+
+class _Epochs(BaseCallback):
+    """Ends an epoch each time its share of the budget is spent, and the run after the last."""
+
+    def __init__(
+        self,
+        config: RunConfig,
+        folder: RunFolder,
+        metrics: list[Epoch],
+        on_epoch: Callable[[Epoch], None],
+    ) -> None:
+        super().__init__()
+        self._config, self._folder, self._metrics, self._on_epoch = (
+            config,
+            folder,
+            metrics,
+            on_epoch,
+        )
+        self._started = time.monotonic() - (metrics[-1].seconds if metrics else 0)
+        self._cpu_started = time.process_time() - (metrics[-1].cpu_seconds if metrics else 0)
+
+    def _on_step(self) -> bool:
+        config, model = self._config, self.model
+        games = model._episode_num // self.training_env.rows_per_game  # type: ignore[attr-defined]
+        spent = model.num_timesteps / config.steps if config.steps else games / (config.games or 1)
+        while (
+            len(self._metrics) < config.epochs and spent >= (len(self._metrics) + 1) / config.epochs
+        ):
+            self._end_epoch(games)
+        return len(self._metrics) < config.epochs
+
+    def _end_epoch(self, games: int) -> None:
+        config, model, number = self._config, self.model, len(self._metrics) + 1
+        seed = env_seed(Purpose.EPOCH_TEST, config.seed, number)
+        played = play_games(model, config.game, config.test_games, seed, **config.test_options)
+        epoch = Epoch(
+            epoch=number,
+            steps=model.num_timesteps,
+            games=games,
+            updates=model._n_updates,
+            seconds=round(time.monotonic() - self._started, 2),
+            cpu_seconds=round(time.process_time() - self._cpu_started, 2),
+            mean_reward=round(float(played.rewards.mean()), 5),
+            win_rate=round(float(np.mean(played.outcomes == 1)), 5),
+        )
+        self._metrics.append(epoch)
+        self._folder.save_checkpoint(model.snapshot(), self._metrics)  # type: ignore[attr-defined]
+        self._on_epoch(epoch)
+
+
+def train(
+    config: RunConfig,
+    out: Path,
+    resume: bool = False,
+    device: str = "cpu",
+    on_epoch: Callable[[Epoch], None] = lambda epoch: None,
+) -> Result:
+    folder = RunFolder(out)
+    folder.check_free_for(config, resume)
+    model = build_model(config, device)  # First, so that a bad setting leaves no folder behind.
+    with folder.claimed(config, resume):
+        if folder.finished:
+            return folder.result()
+        metrics: list[Epoch] = []
+        if folder.weights_file.exists():
+            model = restore(folder.checkpoint(), folder.weights_file, env=model.env, device=device)
+            metrics = [row for row in folder.metrics() if row.steps <= model.num_timesteps]
+        if len(metrics) < config.epochs:
+            # A resumed run plays new games, not those of its first epoch again.
+            model.env.seed(env_seed(Purpose.TRAINING, config.seed, len(metrics)))
+            model.set_logger(Logger(None, []))
+            model.learn(
+                max((config.steps or _NO_STEP_LIMIT) - model.num_timesteps, 1),
+                _Epochs(config, folder, metrics, on_epoch),
+                reset_num_timesteps=False,
+            )
+        score = evaluate(model, config.game, config.final_games, **config.test_options)
+        folder.save_result(
+            mean_reward=score.mean_reward,
+            interval=score.interval,
+            win_rate=score.win_rate,
+            games=score.games,
+            parameters=sum(weights.numel() for weights in model.q_net.parameters()),
+        )
+        return folder.result()

@@ -1,0 +1,195 @@
+import json
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import gymnasium as gym
+import imageio.v3 as iio
+import pytest
+
+import agent_zoo
+from agent_zoo.agents import AGENTS
+from agent_zoo.runs.config import plan
+from agent_zoo.runs.folder import RunFolder
+from agent_zoo.runs.training import build_model, train
+
+
+@pytest.fixture
+def run(cli, tiny, tmp_path):
+    cli("train", "soccer", "--agent", "dron-moe", "--seed", 7, "--out", tmp_path / "a", *tiny)
+    return tmp_path / "a"
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.name != ".lock"}
+
+
+def test_list(cli):
+    printed = cli("list")
+    assert all(word in printed for word in ["soccer", "offensive", "--close-starts", *AGENTS])
+
+
+def test_train_evaluate_and_watch(cli, run):
+    folder = RunFolder(run)
+    assert folder.config().env_options["width"] == 9
+    assert [epoch.steps for epoch in folder.metrics()] == [1024, 2048, 3072, 4096]
+    assert iio.imread(run / "curve.png").std() > 0
+    score = json.loads(cli("evaluate", run, "--games", 50, "--json"))
+    assert score["mean_reward"] == folder.result().mean_reward
+    # Rewards are outcomes alone, so the training reward for possession is off.
+    assert score["mean_reward"] == pytest.approx(score["win_rate"] - score["loss_rate"])
+    against = json.loads(cli("evaluate", run, "--opponent", "offensive", "--games", 200, "--json"))
+    assert against["interval"][0] < against["mean_reward"] < against["interval"][1] < 0
+    assert "unseen games" in cli("evaluate", run, "--opponent", f"{run}=1,random=2", "--games", 9)
+    cli("watch", run, "--opponent", "offensive", "--out", run / "match.gif")
+    assert len(iio.imread(run / "match.gif")) > 2
+    cli("watch", run, "--max-cycles", 2)
+
+
+def test_a_run_folder_is_an_opponent(run):
+    env = gym.make("opponent_envs/Soccer-v0", opponent=run, labels=True, width=9, height=6)
+    open_env = env.unwrapped.batch
+    env.reset(seed=0)
+    expected = agent_zoo.load(run).predict(open_env.observe(1)[0][0])[0]
+    assert env.step(0)[4]["opponent_action"] == expected
+
+
+@pytest.mark.parametrize("agent", [*AGENTS, "dron-fc2+type", "dual-moe+action"])
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_each_name_builds_what_it_says(agent, preset):
+    model = build_model(plan("soccer", agent, preset))
+    assert model.double_q == agent.startswith("decouple")
+    assert model.policy.dueling == ("dual" in agent)
+    assert ("Moe" in type(model.policy).__name__) == ("moe" in agent)
+    assert model.multitask == (agent.partition("+")[2] or None)
+
+
+def test_nothing_is_overwritten(cli, run, tiny, tmp_path):
+    before = contents(run)
+    assert "--resume" in cli("train", "soccer", "--out", run, *tiny, fails=True)
+    assert "seed=7 (not 8)" in cli("train", "--out", run, "--resume", "--seed", 8, fails=True)
+    cli("train", "--out", run, "--resume")
+    assert contents(run) == before
+    assert "not empty" in cli("train", "soccer", "--out", tmp_path, "--resume", fails=True)
+    with RunFolder(run).claimed(RunFolder(run).config(), resume=True):
+        assert "another process" in cli("train", "--out", run, "--resume", fails=True)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["chess"], "the games are"),
+        (["soccer", "--agent", "dron"], "the agents are"),
+        (["soccer", "--preset", "fast"], "default, paper"),
+        (["soccer", "--opponent", "nobody"], "offensive"),
+        (["soccer", "--widht", "9"], "unknown option 'widht'"),
+        (["soccer", "--width", "2"], "greater than or equal to 4"),
+        (["soccer", "--steps", "0"], "steps"),
+        (["soccer", "--seed", "-1"], "seed"),
+        (["soccer", "--set", "gama=1"], "no setting 'gama'"),
+        (["soccer", "--set", "gamma=high"], "does not fit"),
+        (["soccer", "stray"], "unexpected 'stray'"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_leaves_no_folder(cli, tmp_path, words, message):
+    assert message in cli("train", *words, "--out", tmp_path / "a", fails=True)
+    assert not (tmp_path / "a").exists()
+
+
+def test_a_damaged_run_gets_one_line(cli, run, tmp_path):
+    config = json.loads((run / "config.json").read_text())
+    damages = [
+        ("config.json", None, "no config.json"),
+        ("config.json", b"{", "cannot read"),
+        ("config.json", b"[]", "not a run's config"),
+        ("config.json", json.dumps(config | {"format": 2}).encode(), "newer"),
+        ("config.json", json.dumps(config | {"epochs": "many"}).encode(), "epochs='many'"),
+        ("weights.safetensors", None, "no weights"),
+        ("weights.safetensors", (run / "weights.safetensors").read_bytes()[:-9], "damaged"),
+    ]
+    for number, (name, content, message) in enumerate(damages):
+        file = shutil.copytree(run, tmp_path / str(number)) / name
+        file.unlink() if content is None else file.write_bytes(content)
+        assert message in cli("evaluate", file.parent, fails=True)
+    assert "other observations" in cli("evaluate", run, "--features", "paper", fails=True)
+
+
+def test_a_killed_run_resumes(cli, tiny, tmp_path):
+    words = ["train", "soccer", "--out", str(tmp_path), *tiny, "--set=epochs=40", "--steps=40960"]
+    folder = RunFolder(tmp_path)
+    with subprocess.Popen([sys.executable, "-m", "agent_zoo", *words]) as process:
+        while not folder.weights_file.exists() or len(folder.metrics()) < 3:
+            assert process.poll() is None
+            time.sleep(0.005)
+        process.kill()
+    done = folder.checkpoint().description["progress"]["num_timesteps"] // 1024
+    before = folder.metrics()[:done]
+    assert 0 < done < 40
+    cli(*words, "--resume")
+    assert folder.metrics()[:done] == before
+    assert [epoch.steps for epoch in folder.metrics()] == list(range(1024, 40961, 1024))
+    # Adam has counted every update, so its state came through the kill.
+    assert folder.checkpoint().tensors["optimizer.0.step"] == folder.metrics()[-1].updates
+
+
+def test_resuming_is_repeatable_and_survives_a_kill_between_two_files(tmp_path, monkeypatch):
+    changes = {
+        "steps": 8192,
+        "epochs": 4,
+        "test_games": 9,
+        "final_games": 9,
+        "learning_starts": 500,
+    }
+    config, save = plan("soccer", changes=changes), RunFolder.save_weights
+
+    def dies_at_the_third(self, snapshot):
+        if len(self.metrics()) == 3:
+            raise OSError("no space left")
+        save(self, snapshot)
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="no space"):
+        patch.setattr(RunFolder, "save_weights", dies_at_the_third)
+        train(config, tmp_path / "a")
+    shutil.copytree(tmp_path / "a", tmp_path / "b")
+    for name in "ab":
+        train(config, tmp_path / name, resume=True)
+        assert [epoch.epoch for epoch in RunFolder(tmp_path / name).metrics()] == [1, 2, 3, 4]
+    assert len({(tmp_path / name / "weights.safetensors").read_bytes() for name in "ab"}) == 1
+
+
+def test_a_budget_in_games(cli, tmp_path):
+    settings = ["games=900", "epochs=3", "test_games=9", "final_games=9", "update_interval=1024"]
+    cli("train", "soccer", "--preset=paper", "--out", tmp_path, *(f"--set={s}" for s in settings))
+    assert [epoch.games // 300 for epoch in RunFolder(tmp_path).metrics()] == [1, 2, 3]
+
+
+def test_sweep_and_report(cli, tiny, tmp_path):
+    words = ["sweep", "soccer", "--agents", "dual-fc2,dqn", "--out", tmp_path, *tiny]
+    assert "2 runs to train" in cli(*words, "--seeds", 1, "--jobs", 2)
+    first = contents(tmp_path / "dqn" / "seed-0")
+    assert "4 runs to train, 2 already" in cli(*words, "--jobs", 1)
+    assert contents(tmp_path / "dqn" / "seed-0") == first
+    assert "holds another run" in cli(*words, "--opponent", "random", fails=True)
+
+    for seed, reward in enumerate([0.1, 0.2, 0.6]):
+        path = tmp_path / "dqn" / f"seed-{seed}" / "result.json"
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"mean_reward": reward}))
+    # The mean is 0.3, the deviation 0.2646, and Student's t for two degrees of freedom 4.303.
+    row = next(line for line in cli("report", tmp_path).splitlines() if "| dqn | 3 |" in line)
+    assert "0.300 ± 0.657" in row
+    assert (tmp_path / "curves.png").exists()
+
+    cli("train", "soccer", "--agent=dqn", "--out", tmp_path / "other", *tiny, "--opponent=random")
+    assert '| dqn (opponent="random") | 1 |' in cli("report", tmp_path)
+
+
+def test_a_failed_run_does_not_stop_the_sweep(cli, tiny, tmp_path):
+    words = ["sweep", "soccer", "--agents=dqn", "--seeds=2", "--jobs=1", "--out", tmp_path, *tiny]
+    cli(*words)
+    for seed in (0, 1):
+        Path(tmp_path, "dqn", f"seed-{seed}", "result.json").unlink()
+    Path(tmp_path, "dqn", "seed-0", "weights.safetensors").write_bytes(b"rubbish")
+    assert "1 of 2 runs failed" in cli(*words, fails=True)
+    assert RunFolder(tmp_path / "dqn" / "seed-1").finished
