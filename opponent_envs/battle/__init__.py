@@ -1,0 +1,1 @@
+"""The battle: SMACv2's races, starts and spaces, without StarCraft."""

@@ -1,0 +1,180 @@
+"""The scripts: one commander that sees the whole map, under four sets of tactics."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from opponent_envs.battle.orders import MOVE_DISTANCE, can_hurt, engage, hold, nearest_action, walk
+from opponent_envs.battle.units import HEALING
+from opponent_envs.battle.world import (
+    ATTACK,
+    HEAL,
+    NEVER,
+    STEP_SECONDS,
+    Unit,
+    army,
+    clock,
+    first_of,
+    reach_of,
+    squared_distance,
+)
+from opponent_envs.core.jit import rule
+from opponent_envs.core.options import Options
+from opponent_envs.core.record import Record, Tables
+from opponent_envs.core.streams import uniform
+
+_NONE = -1
+_WHOLE_MAP = 50.0
+_MELEE = 1.0  # Weapons with less range than this are melee weapons.
+_AUTO_HEAL_RANGE = 6.0
+_HEALTH_PER_CELL = 25.0  # Focusing, a unit walks one cell further for a target this much weaker.
+_HUDDLE = 2.0  # A waiting unit walks until it is this near its team's centre.
+
+
+class Tactics(Options):
+    """A script's parameters. The defaults are SMACv2's script."""
+
+    # The chance, each step, that a unit between shots reconsiders a target that still lives.
+    retarget: float = Field(0.0, ge=0, le=1)
+    # 0 picks the closest enemy, 1 the weakest that is in or near range.
+    focus: float = Field(0.0, ge=0, le=1)
+    # While it reloads, a ranged unit backs away from an enemy within this share of its range.
+    spacing: float = Field(0.0, ge=0, le=1)
+    # The team gathers and waits unless an enemy is this near to one of its units.
+    alert: float = Field(_WHOLE_MAP, ge=0, le=_WHOLE_MAP)
+    # A unit that was just hit backs away if it has less than this share of health and shield.
+    retreat: float = Field(0.0, ge=0, le=1)
+
+
+TACTICS = {
+    "attack_closest": {},
+    "focus_fire": {"retarget": 1.0, "focus": 0.5},
+    "kite": {"spacing": 0.8},
+    "defensive": {"alert": 8.0, "retreat": 0.3},
+}
+SCRIPTS = tuple(TACTICS)
+_TACTICS_ROW = np.dtype([(name, "f8") for name in Tactics.model_fields])
+
+FIELDS: list[Any] = [("tactics", _TACTICS_ROW, (len(SCRIPTS),))]
+
+
+def tactics_table(changes: Mapping[str, Mapping[str, float]]) -> np.ndarray:
+    """Return a row for each script, with these changes to its parameters."""
+    for name in changes.keys() - TACTICS.keys():
+        raise ValueError(f"no script {name!r}; the scripts are {', '.join(SCRIPTS)}")
+    rows = (Tactics.checked({**TACTICS[name], **changes.get(name, {})}) for name in SCRIPTS)
+    return np.array([tuple(dict(row).values()) for row in rows], _TACTICS_ROW)
+
+
+@rule
+def _choose_target(kinds: Tables, unit: Unit, enemies: np.ndarray, focus: float) -> int:
+    kind, best, lowest = kinds[unit["kind"]], _NONE, math.inf
+    for enemy, other in enumerate(enemies):
+        other_kind = kinds[other["kind"]]
+        if other["health"] > 0 and can_hurt(kind, other_kind):
+            distance = math.sqrt(squared_distance(unit, other))
+            gap = max(distance - reach_of(kind, other_kind), 0.0)
+            effort = gap + (other["health"] + other["shield"]) / _HEALTH_PER_CELL
+            cost = distance + focus * (effort - distance)
+            if cost < lowest:
+                best, lowest = enemy, cost
+    return best
+
+
+@rule
+def _choose_patient(kinds: Tables, unit: Unit, team: np.ndarray) -> int:
+    """Pick the most wounded friend nearby, or else the closest one to follow."""
+    best, lowest = _NONE, math.inf
+    for friend, other in enumerate(team):
+        other_kind, distance = kinds[other["kind"]], math.sqrt(squared_distance(unit, other))
+        if other["health"] > 0 and other_kind["weapon"] != HEALING:
+            share = other["health"] / other_kind["health"]
+            cost = share if share < 1 and distance <= _AUTO_HEAL_RANGE else 1 + distance
+            if cost < lowest:
+                best, lowest = friend, cost
+    return best
+
+
+@rule
+def _danger(g: Record, kinds: Tables, tactics: Any, unit: Unit, enemies: np.ndarray) -> int:
+    """Return the enemy that the unit should back away from, if there is one."""
+    kind, now = kinds[unit["kind"]], clock(g)
+    kites = tactics["spacing"] > 0 and kind["weapon_range"] > _MELEE
+    frail = tactics["retreat"] * (kind["health"] + kind["shield"])
+    if unit["health"] + unit["shield"] < frail and unit["hurt_at"] >= now - STEP_SECONDS:
+        lowest = math.inf
+    elif kites and unit["ready_at"] > now + STEP_SECONDS / 2:
+        lowest = tactics["spacing"] * kind["weapon_range"]
+    else:
+        return _NONE
+    closest = _NONE
+    for enemy, other in enumerate(enemies):
+        if other["health"] > 0 and kinds[other["kind"]]["weapon"] != HEALING:
+            gap = math.sqrt(squared_distance(unit, other)) - unit["radius"] - other["radius"]
+            if gap < lowest:
+                closest, lowest = enemy, gap
+    return closest
+
+
+@rule
+def _alerted(team: np.ndarray, enemies: np.ndarray, distance: float) -> bool:
+    for unit in team:
+        for other in enemies:
+            near = squared_distance(unit, other) <= distance * distance
+            if near and unit["health"] > 0 and other["health"] > 0:
+                return True
+    return False
+
+
+@rule
+def _centre(team: np.ndarray) -> tuple[float, float]:
+    x, y, count = 0.0, 0.0, 0
+    for unit in team:
+        if unit["health"] > 0:
+            x, y, count = x + unit["x"], y + unit["y"], count + 1
+    return x / count, y / count
+
+
+@rule
+def _head(unit: Unit, dx: float, dy: float, unless_within: float) -> None:
+    distance = math.sqrt(dx * dx + dy * dy)
+    if distance > unless_within:
+        walk(unit, MOVE_DISTANCE * dx / distance, MOVE_DISTANCE * dy / distance)
+    else:
+        hold(unit)
+
+
+@rule
+def _fight(g: Record, kinds: Tables, side: int, tactics: Any, unit: Unit) -> None:
+    enemies = g["units"][army(g, 1 - side)]
+    danger = _danger(g, kinds, tactics, unit, enemies)
+    if danger != _NONE:
+        _head(unit, unit["x"] - enemies[danger]["x"], unit["y"] - enemies[danger]["y"], 0.0)
+        return
+    chasing = unit["order"] == ATTACK and g["units"][unit["target"]]["health"] > 0
+    fickle = tactics["retarget"] > 0 and unit["fires_at"] == NEVER
+    if not chasing or (fickle and uniform(g, side) < tactics["retarget"]):
+        # While the game runs, some enemy is on the ground, and every weapon can hit that.
+        enemy = _choose_target(kinds, unit, enemies, tactics["focus"])
+        engage(unit, ATTACK, first_of(g, 1 - side) + max(enemy, 0))
+
+
+@rule
+def script(g: Record, kinds: Tables, side: int) -> None:
+    tactics, team = g["tactics"][g["player"][side]], g["units"][army(g, side)]
+    enemies = g["units"][army(g, 1 - side)]
+    waiting = tactics["alert"] < _WHOLE_MAP and not _alerted(team, enemies, tactics["alert"])
+    centre_x, centre_y = _centre(team) if waiting else (0.0, 0.0)
+    for member, unit in enumerate(team):
+        if unit["health"] <= 0:
+            hold(unit)
+        elif kinds[unit["kind"]]["weapon"] == HEALING:
+            engage(unit, HEAL, first_of(g, side) + max(_choose_patient(kinds, unit, team), 0))
+        elif waiting:
+            _head(unit, centre_x - unit["x"], centre_y - unit["y"], _HUDDLE)
+        else:
+            _fight(g, kinds, side, tactics, unit)
+        g["actions"][side, member] = nearest_action(g, side, unit)
