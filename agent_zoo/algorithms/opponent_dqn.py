@@ -32,7 +32,7 @@ from agent_zoo.algorithms.tracing import Traces
 from agent_zoo.networks.policies import POLICIES, OpponentPolicy, best_allowed
 from opponent_envs.core.layout import features_space
 
-_DECAYING_RATE = Interpolated((2e-3, 0.0))
+_DECAYING_RATE = Interpolated((1.5e-3, 0.0))
 _ROWS_PER_SAMPLE = 2048  # Consecutive minibatches are drawn together.
 _PLAIN_ARGUMENTS = (
     *("double_q", "multitask", "multitask_weight", "buffer_size", "learning_starts", "batch_size"),
@@ -66,23 +66,23 @@ class OpponentDQN(SafelyStored, DQN):  # type: ignore[misc]
         policy: str | type[OpponentPolicy],
         env: GymEnv | str | None,
         learning_rate: float | Schedule = _DECAYING_RATE,
-        buffer_size: int = 200_000,
+        buffer_size: int = 60_000,
         learning_starts: int = 5_000,
         batch_size: int = 256,
         tau: float = 1.0,
-        gamma: float = 0.97,
+        gamma: float = 0.98,
         train_freq: int | tuple[int, str] = 1,
         gradient_steps: int = 1,
-        n_steps: int = 3,
-        target_update_interval: int = 10_000,
+        n_steps: int = 4,
+        target_update_interval: int = 4_000,
         double_q: bool = False,
         multitask: Literal["type", "action"] | None = None,
         multitask_weight: float = 1.0,
-        exploration_fraction: float = 0.5,
+        exploration_fraction: float = 0.7,
         exploration_steps: int | None = None,
-        exploration_initial_eps: float = 0.3,
-        exploration_final_eps: float = 0.02,
-        exploration_hold: int = 1,
+        exploration_initial_eps: float = 0.08,
+        exploration_final_eps: float = 0.004,
+        exploration_hold: int = 10,
         max_grad_norm: float | None = 10,
         stats_window_size: int = 100,
         tensorboard_log: str | None = None,
