@@ -1,13 +1,17 @@
 """Two-sided games for opponent modelling. Importing the package registers them."""
 
-import importlib
-import pkgutil
-
+from opponent_envs import battle_v0, goldminer_v0, partial_soccer_v0, quizbowl_v0, soccer_v0
 from opponent_envs.registry import make_vec_env, register
+from opponent_envs.wrappers import PartialObservability
 
 __version__ = "0.1.0"
-__all__ = ["make_vec_env", "register"]
-
-for _module in pkgutil.iter_modules(__path__):
-    if _module.name.rpartition("_v")[2].isdigit():
-        importlib.import_module(f"{__name__}.{_module.name}")
+__all__ = [
+    "PartialObservability",
+    "battle_v0",
+    "goldminer_v0",
+    "make_vec_env",
+    "partial_soccer_v0",
+    "quizbowl_v0",
+    "register",
+    "soccer_v0",
+]

@@ -50,7 +50,7 @@ def register(env_id: str, game: str, **defaults: Any) -> Registration:
     )
     if hasattr(pettingzoo, "register"):  # PettingZoo has a registry from 1.27 on.
         for kind, entry in (("aec", "aec:GameAECEnv"), ("parallel", "parallel:GameParallelEnv")):
-            pettingzoo.register(kind, env_id, f"{_ADAPTERS}.{entry}", kwargs=kwargs)  # type: ignore[arg-type]
+            pettingzoo.register(kind, env_id, f"{_ADAPTERS}.{entry}", kwargs=kwargs)
     REGISTRY[env_id] = Registration(env_id, game, defaults)
     return REGISTRY[env_id]
 

@@ -42,7 +42,7 @@ _PLAIN_ARGUMENTS = (
 )
 
 
-class OpponentDQN(SafelyStored, DQN):  # type: ignore[misc]
+class OpponentDQN(SafelyStored, DQN):
     """SB3's DQN with masks and the arguments below. Its defaults suit some 256 games at once.
 
     :param double_q: use the decoupled target: the online network picks the next action, and the
@@ -158,9 +158,9 @@ class OpponentDQN(SafelyStored, DQN):  # type: ignore[misc]
         self.rng = np.random.default_rng(self.seed)
         self.policy = self.policy_class(
             self.observation_space,
-            self.action_space,
+            self.action_space,  # type: ignore[arg-type]
             self.lr_schedule,
-            **self.policy_kwargs,  # type: ignore[arg-type]
+            **self.policy_kwargs,
         ).to(self.device)
         self._create_aliases()
         self._flat = FlatParameters(self.q_net)

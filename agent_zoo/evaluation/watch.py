@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import imageio.v3 as iio
+import numpy as np
 
 from agent_zoo.evaluation.scores import seated
 from agent_zoo.files import write_atomically
@@ -35,7 +36,8 @@ def watch(agent: Any, env_id: str, out: Path | None, games: int, seed: int, **op
         return
     if out.suffix.lower() != ".gif":
         raise ValueError(f"--out must end in .gif, not {out.name}")
-    frames, durations = [], []
+    frames: list[np.ndarray] = []
+    durations = []
     for g in _moments(batch, games, seed):
         if len(frames) == MAX_FRAMES:
             raise ValueError(f"a GIF holds at most {MAX_FRAMES} frames: watch fewer games")

@@ -1,7 +1,7 @@
 """SB3 policies for the opponent networks. They work under stock DQN and under OpponentDQN."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -58,7 +58,7 @@ class OpponentPolicy(DQNPolicy):
     :param label_count: classes of the multitask head, or 0 for none.
     """
 
-    q_function: ClassVar[Callable[[Shape], QFunction]]
+    q_function: ClassVar[type[Fc2 | Moe | Plain]]
     dueling: ClassVar[bool] = False
     q_net: OpponentQNetwork  # type: ignore[assignment]
     q_net_target: OpponentQNetwork  # type: ignore[assignment]
@@ -132,7 +132,7 @@ class OpponentPolicy(DQNPolicy):
         return self.shape
 
     def make_q_net(self) -> OpponentQNetwork:  # type: ignore[override]
-        function = type(self).q_function(self._network_shape())
+        function = self.q_function(self._network_shape())
         network = OpponentQNetwork(
             self.observation_space, self.action_space, function, self.label_count
         )

@@ -108,7 +108,7 @@ def plan(
         raise ValueError("name a game, as in: agent-zoo train soccer --out runs/a")
     named = {"game": game and game_id(game), "agent": agent, "preset": preset}
     given = {name: value for name, value in named.items() if value is not None}
-    values = saved.model_dump() | given if saved else _from_preset(**given)
+    values: dict[str, Any] = saved.model_dump() | given if saved else _from_preset(**given)
     for name, value in (changes or {}).items():
         if name in ("steps", "games"):
             values["steps"] = values["games"] = None

@@ -42,7 +42,7 @@ def build_model(config: RunConfig, device: str = "cpu") -> Any:
     arguments = {name: decode(value, name) for name, value in config.arguments.items()}
     arguments |= {"train_freq": rate.denominator, "gradient_steps": rate.numerator}
     try:
-        return algorithm(config.policy, env, seed=config.seed, device=device, **arguments)  # type: ignore[arg-type]
+        return algorithm(config.policy, env, seed=config.seed, device=device, **arguments)
     except TypeError as error:
         raise ValueError(f"a setting does not fit {config.algorithm}: {error}") from None
 

@@ -18,7 +18,8 @@ class GameAECEnv(AECEnv):
         self._env = env = GameParallelEnv(game, **options)
         self.game, self.batch, self.opponent_types = env.game, env.batch, env.opponent_types
         self.metadata, self.render_mode = env.metadata, env.render_mode
-        self.possible_agents, self.agents = env.possible_agents, []
+        self.possible_agents = env.possible_agents
+        self.agents: list[str] = []
         self.observation_spaces, self.action_spaces = env.observation_spaces, env.action_spaces
         self._observations: dict[str, Any] = {}
         self._actions: dict[str, int] = {}

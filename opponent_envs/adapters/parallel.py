@@ -27,7 +27,7 @@ class GameParallelEnv(SingleAdapter, ParallelEnv):
             agent: (side, member) for side, team in self._teams for member, agent in enumerate(team)
         }
         self.possible_agents = list(self._places)
-        self.agents = []
+        self.agents: list[str] = []
         self.observation_spaces, self.action_spaces = {}, {}
         for agent, (side, _) in self._places.items():
             self.observation_spaces[agent], self.action_spaces[agent] = self._spaces(side, 1)

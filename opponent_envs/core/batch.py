@@ -190,7 +190,7 @@ class Batch:
             playing = (records["player"][:, side] == player) & (self.status == RUNNING)
             if playing.any():
                 who, rows = f"opponent {seat.names[player]}", np.repeat(playing, team_size)
-                shape = (np.count_nonzero(rows),)
+                shape = (int(rows.sum()),)
                 actions = _integers(policy(turn, rows), shape, f"the actions of {who}")
                 self._check_range(side, actions, who)
                 self.actions[side, playing, :team_size] = actions.reshape(-1, team_size)

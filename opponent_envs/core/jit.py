@@ -29,14 +29,15 @@ def subroutine(function: Function) -> Function:
 def source_digest(functions: Iterable[Callable[..., Any]], extra: str) -> str:
     """Hash every source file in the core and beside the given functions."""
     folders = {Path(inspect.getfile(function)).parent for function in (rule, *functions)}
-    digest = hashlib.sha256(f"{extra} {numba.config.BOUNDSCHECK}".encode())
+    checks_bounds = numba.config.BOUNDSCHECK  # type: ignore[attr-defined]
+    digest = hashlib.sha256(f"{extra} {checks_bounds}".encode())
     for folder in sorted(folders):
         for path in sorted(folder.glob("*.py")):
             digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
 
 
-def kernel(function: Function, digest: str) -> Function:
+def kernel(function: Callable[..., Any], digest: str) -> Callable[..., Any]:
     """Compile a loop over a batch on its first call, and cache it on disk under `digest`."""
     # Numba names cache files by qualified name and watches only the kernel's own file,
     # so without the digest an edited rule would keep running its old code.

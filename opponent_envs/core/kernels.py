@@ -215,4 +215,4 @@ def build_kernels(rules: Rules, dtype: np.dtype) -> Kernels:
 
     digest = source_digest(filter(None, rules), f"{rules.advance.__module__} {dtype}")
     loops = (restart, step, observe, state, uniforms)
-    return Kernels(*(kernel(loop, digest) for loop in loops))  # type: ignore[type-var,arg-type]
+    return Kernels(*(kernel(loop, digest) for loop in loops))

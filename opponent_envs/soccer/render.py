@@ -33,8 +33,8 @@ def _pitch(width: int, height: int) -> pygame.Surface:
     pygame.draw.line(surface, PAPER, grass.midtop, grass.midbottom, 2)
     pygame.draw.aacircle(surface, PAPER, grass.center, min(grass.size) / 7, 2)
     top = (height - height // 2 - 1) * cell
-    for colour, x in zip(SIDE_COLOURS, (left, grass.right)):
-        goal = pygame.FRect(x, top, cell, 2 * cell)
+    for colour, edge in zip(SIDE_COLOURS, (left, grass.right)):
+        goal = pygame.FRect(edge, top, cell, 2 * cell)
         surface.fill(pygame.Color(colour).lerp(_CLOSED, 0.45), goal)
         pygame.draw.rect(surface, PAPER, goal, 2)
     return surface
@@ -56,5 +56,5 @@ def draw(g: Record, left_name: str, right_name: str) -> pygame.Surface:
     pygame.draw.aacircle(field, INK, ball, 0.55 * radius)
     pygame.draw.aacircle(field, PAPER, ball, 0.55 * radius - 1.5)
     pygame.draw.aacircle(field, INK, ball, 0.16 * radius)
-    shade_unseen(field, g, centres[:1], cell)
+    shade_unseen(field, g, [tuple(centres[LEFT])], cell)
     return with_banner(field, left_name, caption(g), right_name)

@@ -74,7 +74,7 @@ def test_a_foreign_class_is_asked_for_at_load(tmp_path):
 
 def test_an_env_with_other_features_is_refused(model, tmp_path):
     model.save(tmp_path / "agent")
-    with pytest.raises(ValueError, match="other observations.*rival_visible"):
+    with pytest.raises(ValueError, match=r"other observations.*rival_visible"):
         OpponentDQN.load(tmp_path / "agent", gym.make(SOCCER, features="paper"))
 
 

@@ -1,0 +1,58 @@
+"""Times us beside the peers on one core: `make bench`, or `make bench ONLY="soccer startup"`."""
+
+import argparse
+import json
+import os
+import platform
+import subprocess
+import sys
+from pathlib import Path
+
+from benchmarks.speed.sections import SECTIONS
+
+ROOT = Path(__file__).parents[2]
+RESULTS = ROOT / "benchmarks" / "results" / "speed"
+
+
+class Worker:
+    """A process that measures cases on request, so that both sides run back to back."""
+
+    def __init__(self, python, module):
+        self._process = subprocess.Popen(
+            [python, "-m", f"benchmarks.speed.{module}"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            cwd=ROOT,
+            env=os.environ | {"OMP_NUM_THREADS": "1", "JAX_PLATFORMS": "cpu"},
+        )
+
+    def __call__(self, case, **arguments):
+        print(json.dumps([case, arguments]), file=self._process.stdin, flush=True)
+        if not (answer := self._process.stdout.readline()):
+            sys.exit(f"{case} {arguments} failed")
+        return json.loads(answer)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peers", required=True, help="the Python of the peers' venv")
+    parser.add_argument("sections", nargs="*", help=f"some of {', '.join(SECTIONS)}")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.sections) - set(SECTIONS):
+        parser.error(f"unknown sections {sorted(unknown)}")
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    ours, peers = Worker(sys.executable, "ours"), Worker(arguments.peers, "peers")
+    RESULTS.mkdir(parents=True, exist_ok=True)
+    for name in arguments.sections or SECTIONS:
+        rows = []
+        for row in SECTIONS[name](ours, peers):
+            print(name, row, flush=True)
+            rows.append(row)
+        machine = f"{platform.machine()}, Python {platform.python_version()}"
+        results = json.dumps({"machine": machine, "rows": rows}, indent=1)
+        (RESULTS / f"{name}.json").write_text(results + "\n")
+
+
+main()

@@ -1,0 +1,86 @@
+"""What is compared with what. Each section yields the rows of its table."""
+
+SEEDS = (0, 1, 2)
+PATIENCE = 6  # A peer may train this many times as long as we needed.
+
+
+def _row(case, ours, peer, theirs):
+    return {"case": case, "ours": round(ours), "peer": peer, "theirs": round(theirs)}
+
+
+def _duel(game, ours, peers):
+    raw, wrapped = "OpenSpiel markov_soccer", "the same through shimmy"
+    for size in (64, 1024, 16384):
+        rate = ours("vector", game=game, size=size)
+        yield _row(f"make_vec, {size:,} games", rate, raw, peers("openspiel"))
+    for size in (256, 1024):
+        rate = ours("sb3", game=game, size=size)
+        yield _row(f"SB3 VecEnv, {size:,} games", rate, raw, peers("openspiel"))
+    yield _row("gym.make", ours("single", game=game), wrapped, peers("shimmy"))
+    yield _row("PettingZoo parallel", ours("parallel", game=game), wrapped, peers("shimmy"))
+
+
+def soccer(ours, peers):
+    return _duel("Soccer", ours, peers)
+
+
+def quizbowl(ours, peers):
+    return _duel("QuizBowl", ours, peers)
+
+
+def teams(ours, peers):
+    for units in (20, 10, 5):
+        alone = peers("smax", units=units, sizes=[1])
+        best, name = max(alone, peers("smax", units=units, sizes=[16, 64])), f"SMAX, {units} units"
+        for race in ("protoss", "terran", "zerg"):
+            battle = {"game": "Battle", "scenario": f"{race}_{units}_vs_{units}", "state": True}
+            rate = ours("vector", size=64, **battle)
+            yield _row(f"{battle['scenario']}, make_vec", rate, f"{name}, best batch", best)
+            if race == "protoss":
+                rate = ours("parallel", **battle)
+                yield _row(f"{battle['scenario']}, PettingZoo", rate, f"{name}, batch 1", alone)
+    for bots in ("easy", "medium", "hard"):
+        rate = ours("vector", game="GoldMiner", size=64, state=True, opponent=bots)
+        yield _row(f"Gold Miner v {bots}, make_vec", rate, f"{name}, best batch", best)
+
+
+def fog(ours, peers):
+    for game, size in (("Soccer", 1024), ("GoldMiner", 64), ("Battle", 64)):
+        for options in ({"sight": 4}, {"sight": 6, "detection": 0.8, "noise": 0.5}):
+            case = f"{game}, " + ", ".join(f"{name}={value}" for name, value in options.items())
+            rate = ours("vector", game=game, size=size, **options)
+            yield _row(case, rate, "no fog", ours("vector", game=game, size=size))
+
+
+def updates(ours, peers):
+    for batch_size, per_call in ((64, 1), (64, 32), (256, 1)):
+        case = f"batch {batch_size}, {per_call} per call of train"
+        settings = {"batch_size": batch_size, "per_call": per_call}
+        for worker, library, name in ((ours, "sb3", "SB3 DQN"), (peers, "sbx", "sbx DQN")):
+            rate = ours("updates", library="ours", **settings)
+            yield _row(case, rate, name, worker("updates", library=library, **settings))
+
+
+def learning(ours, peers):
+    for seed in SEEDS:
+        seconds = ours("seconds_to_score", library="ours", seed=seed, limit=600)
+        limit = PATIENCE * (seconds or 100)
+        yield {
+            "seed": seed,
+            "ours": seconds,
+            "limit": limit,
+            "sb3": ours("seconds_to_score", library="sb3", seed=seed, limit=limit),
+            "sbx": peers("seconds_to_score", library="sbx", seed=seed, limit=limit),
+        }
+
+
+def startup(ours, peers):
+    for game in ("Soccer", "QuizBowl", "GoldMiner", "Battle"):
+        cold, warm = (round(ours("startup", game=game, cold=cold), 2) for cold in (True, False))
+        yield {"game": game, "cold": cold, "warm": warm}
+
+
+SECTIONS = {
+    section.__name__: section
+    for section in (soccer, quizbowl, teams, fog, startup, updates, learning)
+}
