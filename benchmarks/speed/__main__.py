@@ -8,10 +8,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+from benchmarks import RESULTS
 from benchmarks.speed.sections import SECTIONS
 
 ROOT = Path(__file__).parents[2]
-RESULTS = ROOT / "benchmarks" / "results" / "speed"
 
 
 class Worker:
@@ -44,7 +44,6 @@ def main():
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     ours, peers = Worker(sys.executable, "ours"), Worker(arguments.peers, "peers")
-    RESULTS.mkdir(parents=True, exist_ok=True)
     for name in arguments.sections or SECTIONS:
         rows = []
         for row in SECTIONS[name](ours, peers):
@@ -52,7 +51,7 @@ def main():
             rows.append(row)
         machine = f"{platform.machine()}, Python {platform.python_version()}"
         results = json.dumps({"machine": machine, "rows": rows}, indent=1)
-        (RESULTS / f"{name}.json").write_text(results + "\n")
+        (RESULTS / "speed" / f"{name}.json").write_text(results + "\n")
 
 
 main()

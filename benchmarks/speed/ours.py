@@ -28,14 +28,14 @@ def _random_allowed(masks, draws):
     return actions
 
 
-def _chooser(env, rows):
-    """Return a function from masks to actions. Without masks, they are drawn ahead of time."""
-    count = env.batch.action_counts[0]
-    draws = np.random.default_rng(0).random((251, rows))
-    if env.game.rules.mask is None:
-        actions = itertools.cycle((draws * count).astype(np.int64))
+def _chooser(env, rows, odds):
+    """Return a function from masks to actions. With `odds` for each, they are drawn beforehand."""
+    count, rng = env.batch.action_counts[0], np.random.default_rng(0)
+    if odds:
+        drawn = rng.choice(count, (max(251, 2**16 // rows), rows), p=np.divide(odds, sum(odds)))
+        actions = itertools.cycle(drawn)
         return lambda masks: next(actions)
-    cycle = itertools.cycle(draws)
+    cycle = itertools.cycle(rng.random((251, rows)))
     return lambda masks: _random_allowed(np.asarray(masks()).reshape(-1, count), next(cycle))
 
 
@@ -43,9 +43,9 @@ def _id(game):
     return f"opponent_envs/{game}-v0"
 
 
-def vector(game, size, state=False, **options):
+def vector(game, size, odds=None, state=False, **options):
     env = gym.make_vec(_id(game), num_envs=size, autoreset_mode="NextStep", **options)
-    choose, info = _chooser(env, size * env.batch.team_sizes[0]), env.reset(seed=0)[1]
+    choose, info = _chooser(env, size * env.batch.team_sizes[0], odds), env.reset(seed=0)[1]
 
     def work():
         nonlocal info
@@ -58,9 +58,9 @@ def vector(game, size, state=False, **options):
     return best_rate(work)
 
 
-def sb3(game, size, **options):
+def sb3(game, size, odds=None, **options):
     env = opponent_envs.make_vec_env(_id(game), size, seed=0, per_agent=True, **options)
-    choose = _chooser(env, env.num_envs)
+    choose = _chooser(env, env.num_envs, odds)
     env.reset()
 
     def work():
@@ -70,9 +70,9 @@ def sb3(game, size, **options):
     return best_rate(work)
 
 
-def single(game, **options):
+def single(game, odds=None, **options):
     env = gym.make(_id(game), **options)
-    choose = _chooser(env, env.batch.team_sizes[0])
+    choose = _chooser(env, env.batch.team_sizes[0], odds)
     info, shape = env.reset(seed=0)[1], env.action_space.shape
 
     def work():
@@ -87,9 +87,9 @@ def single(game, **options):
     return best_rate(work)
 
 
-def parallel(game, state=False, **options):
+def parallel(game, odds=None, state=False, **options):
     env = find(_id(game)).parallel_env(**options)
-    choose, infos = _chooser(env, len(env.possible_agents)), env.reset(seed=0)[1]
+    choose, infos = _chooser(env, len(env.possible_agents), odds), env.reset(seed=0)[1]
 
     def masks():
         return [info["action_mask"] for info in infos.values()]
@@ -105,6 +105,12 @@ def parallel(game, state=False, **options):
         return 100
 
     return best_rate(work)
+
+
+def sizes(game, **options):
+    """Return the bytes of one running game, and of its team's observations."""
+    env = gym.make(_id(game), **options)
+    return env.batch.records.itemsize, env.reset()[0].nbytes
 
 
 def startup(game, cold):
@@ -124,5 +130,6 @@ def startup(game, cold):
 
 
 if __name__ == "__main__":
-    cases = (vector, sb3, single, parallel, startup, learning.updates, learning.seconds_to_score)
+    cases = [vector, sb3, single, parallel, sizes, startup]
+    cases += [learning.updates, learning.seconds_to_score]
     serve({case.__name__: case for case in cases})

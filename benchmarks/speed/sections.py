@@ -8,24 +8,28 @@ def _row(case, ours, peer, theirs):
     return {"case": case, "ours": round(ours), "peer": peer, "theirs": round(theirs)}
 
 
-def _duel(game, ours, peers):
-    raw, wrapped = "OpenSpiel markov_soccer", "the same through shimmy"
+def _duel(ours, peers, **game):
+    raw, wrapped = "OpenSpiel", "OpenSpiel through shimmy"
     for size in (64, 1024, 16384):
-        rate = ours("vector", game=game, size=size)
+        rate = ours("vector", size=size, **game)
         yield _row(f"make_vec, {size:,} games", rate, raw, peers("openspiel"))
     for size in (256, 1024):
-        rate = ours("sb3", game=game, size=size)
+        rate = ours("sb3", size=size, **game)
         yield _row(f"SB3 VecEnv, {size:,} games", rate, raw, peers("openspiel"))
-    yield _row("gym.make", ours("single", game=game), wrapped, peers("shimmy"))
-    yield _row("PettingZoo parallel", ours("parallel", game=game), wrapped, peers("shimmy"))
+    yield _row("gym.make", ours("single", **game), wrapped, peers("shimmy"))
+    yield _row("PettingZoo parallel", ours("parallel", **game), wrapped, peers("shimmy"))
 
 
 def soccer(ours, peers):
-    return _duel("Soccer", ours, peers)
+    return _duel(ours, peers, game="Soccer", odds=[1] * 5)
 
 
 def quizbowl(ours, peers):
-    return _duel("QuizBowl", ours, peers)
+    return _duel(ours, peers, game="QuizBowl", odds=[63, 1])
+
+
+def quizbowl_coin(ours, peers):
+    return _duel(ours, peers, game="QuizBowl", odds=[1, 1])
 
 
 def teams(ours, peers):
@@ -42,6 +46,14 @@ def teams(ours, peers):
     for bots in ("easy", "medium", "hard"):
         rate = ours("vector", game="GoldMiner", size=64, state=True, opponent=bots)
         yield _row(f"Gold Miner v {bots}, make_vec", rate, f"{name}, best batch", best)
+
+
+def scaling(ours, peers):
+    for units, size in ((5, 256), (10, 128), (20, 32), (100, 8)):
+        battle = {"game": "Battle", "scenario": f"protoss_{units}_vs_{units}"}
+        record, observed = ours("sizes", **battle)
+        rate = round(ours("vector", size=size, state=True, **battle))
+        yield {"units": units, "size": size, "rate": rate, "record": record, "observed": observed}
 
 
 def fog(ours, peers):
@@ -82,5 +94,15 @@ def startup(ours, peers):
 
 SECTIONS = {
     section.__name__: section
-    for section in (soccer, quizbowl, teams, fog, startup, updates, learning)
+    for section in (
+        soccer,
+        quizbowl,
+        quizbowl_coin,
+        teams,
+        scaling,
+        fog,
+        startup,
+        updates,
+        learning,
+    )
 }

@@ -1,11 +1,9 @@
 """The tables of docs/speed.md, from benchmarks/results/speed."""
 
 import json
-from pathlib import Path
 
 from agent_zoo.evaluation.report import markdown_table
-
-RESULTS = Path(__file__).parents[1] / "results" / "speed"
+from benchmarks import RESULTS
 
 
 def _ratios(rows):
@@ -38,7 +36,21 @@ def _learning(rows):
     return markdown_table(["Seed", "OpponentDQN", "SB3 DQN", "sbx DQN"], cells)
 
 
+def _scaling(rows):
+    cells = [
+        [
+            f"{row['units']} v {row['units']}",
+            *(f"{row[name]:,}" for name in ("size", "rate", "observed", "record")),
+            f"{4e9 / row['rate'] / row['observed']:.1f}",
+        ]
+        for row in rows
+    ]
+    header = ["Teams", "Batch", "Steps a second", "Observed bytes", "Game bytes", "ns a feature"]
+    return markdown_table(header, cells)
+
+
 def tables():
-    for path in sorted(RESULTS.glob("*.json")):
-        render = {"startup": _startup, "learning": _learning}.get(path.stem, _ratios)
+    special = {"startup": _startup, "learning": _learning, "scaling": _scaling}
+    for path in sorted((RESULTS / "speed").glob("*.json")):
+        render = special.get(path.stem, _ratios)
         yield f"speed-{path.stem}", render(json.loads(path.read_text())["rows"])

@@ -111,17 +111,19 @@ class Adapter:
 class SingleAdapter(Adapter):
     """An env over one game."""
 
-    def _step_info(self, side: int, ended: int) -> dict[str, Any]:
-        """Return what a step's info holds besides the mask."""
-        info: dict[str, Any] = {}
-        if self._labels:
-            types, actions = self.batch.labels(side)
-            info["opponent_type"] = int(types[0])
-            info["opponent_action"] = actions[0] if actions.ndim > 1 else int(actions[0])
+    def _step_infos(self, ended: int) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Return what each side's info holds after a step, besides the mask."""
+        infos: tuple[dict[str, Any], dict[str, Any]] = {}, {}
         if ended:
-            info["outcome"] = int(self.batch.outcomes(side)[0])
-            info["is_success"] = info["outcome"] == 1
-        return info
+            outcome = self.batch.outcomes(LEFT).item()
+            infos[LEFT].update(outcome=outcome, is_success=outcome == 1)
+            infos[RIGHT].update(outcome=-outcome, is_success=outcome == -1)
+        if self._labels:
+            for side, info in enumerate(infos):
+                types, actions = self.batch.labels(side)
+                info["opponent_type"] = int(types[0])
+                info["opponent_action"] = actions[0] if actions.ndim > 1 else int(actions[0])
+        return infos
 
     def _checked_action(self, side: int, action: Any) -> int:
         count = self.batch.action_counts[side]

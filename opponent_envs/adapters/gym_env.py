@@ -31,7 +31,7 @@ class GymEnv(SingleAdapter, gym.Env):
             batch.set_actions(LEFT, action, (self._players,))
         ended = batch.step()
         self._auto_render()
-        observation, info = self._observe(self._step_info(LEFT, ended))
+        observation, info = self._observe(self._step_infos(ended)[LEFT])
         reward, status = batch.rewards.item(0, LEFT), batch.status.item(0)
         return observation, reward, status == TERMINATED, status == TRUNCATED, info
 

@@ -28,6 +28,7 @@ class GymVectorEnv(Adapter, VectorEnv):
         self.single_observation_space, self.single_action_space = self._spaces(LEFT, players)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._every_game = np.ones(self.num_envs, bool)
         self._action_shape = (self.num_envs,) if players == 1 else (self.num_envs, players)
 
     def reset(
@@ -49,15 +50,14 @@ class GymVectorEnv(Adapter, VectorEnv):
         played = batch.status == 0 if self._labels else None
         ended = batch.step(restart_finished=self.autoreset_mode is AutoresetMode.NEXT_STEP)
         self._auto_render()
-        rewards = batch.rewards[:, LEFT].copy()
-        terminated, truncated = batch.status == TERMINATED, batch.status == TRUNCATED
+        rewards, status, outcomes = batch.results()
+        terminated, truncated = status == TERMINATED, status == TRUNCATED
         info: dict[str, Any] = {}
         if played is not None:
             types, opponent_actions = batch.labels(LEFT)
             info = _entries(played, opponent_type=types, opponent_action=opponent_actions)
         if ended:
             done = terminated | truncated
-            outcomes = batch.outcomes(LEFT) * done
             ending = _entries(done, outcome=outcomes, is_success=outcomes == 1)
             if self.autoreset_mode is AutoresetMode.SAME_STEP:
                 ending = self._restart(done, {**info, **ending})
@@ -67,7 +67,7 @@ class GymVectorEnv(Adapter, VectorEnv):
 
     def _restart(self, done: np.ndarray, last_info: dict[str, Any]) -> dict[str, Any]:
         """Start the finished games again, and return the entries that keep their last step."""
-        games = self.batch.finished()
+        games = done.nonzero()[0]
         features, masks = (rows.reshape(len(games), -1) for rows in self.batch.observe(LEFT, games))
         self.batch.restart(games)
         last_observations = np.full(self.num_envs, None, object)
@@ -82,7 +82,7 @@ class GymVectorEnv(Adapter, VectorEnv):
     def _observe(self, info: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
         features, masks = self.batch.observe(LEFT)
         info["action_mask"] = masks = masks.reshape(self.num_envs, -1)
-        info["_action_mask"] = np.ones(self.num_envs, bool)
+        info["_action_mask"] = self._every_game.copy()
         return self._observation(features.reshape(self.num_envs, -1), masks), info
 
     def action_masks(self) -> np.ndarray:
@@ -103,4 +103,6 @@ class GymVectorEnv(Adapter, VectorEnv):
 
 def _entries(present: np.ndarray, **values: Any) -> dict[str, Any]:
     """Pair each info entry with the flags that say which games have it."""
-    return {**values, **{f"_{key}": present.copy() for key in values}}
+    for key in list(values):
+        values["_" + key] = present.copy()
+    return values

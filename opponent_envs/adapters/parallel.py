@@ -9,7 +9,7 @@ from gymnasium.error import ResetNeeded
 from pettingzoo import ParallelEnv
 
 from opponent_envs.adapters.base import SingleAdapter
-from opponent_envs.core.record import LEFT, RIGHT, SIDE_NAMES, TERMINATED, TRUNCATED
+from opponent_envs.core.record import BOTH, LEFT, RIGHT, SIDE_NAMES, TERMINATED, TRUNCATED
 
 
 class GameParallelEnv(SingleAdapter, ParallelEnv):
@@ -18,15 +18,18 @@ class GameParallelEnv(SingleAdapter, ParallelEnv):
     def __init__(self, game: str, **options: Any) -> None:
         self._open(game, 1, options)
         self.metadata |= {"name": type(self.game).__name__.lower(), "is_parallelizable": True}
-        self._teams = [
+        teams = [
             (side, [f"{SIDE_NAMES[side]}_{i}" for i in range(self.batch.team_sizes[side])])
             for side in (LEFT, RIGHT)
             if self.batch.seats[side].is_open
         ]
         self._places = {
-            agent: (side, member) for side, team in self._teams for member, agent in enumerate(team)
+            agent: (side, member) for side, team in teams for member, agent in enumerate(team)
         }
         self.possible_agents = list(self._places)
+        # One call for both sides is the faster.
+        together = len(teams) == 2 and self.batch.sides_alike
+        self._teams = [(BOTH, list(self._places))] if together else teams
         self.agents: list[str] = []
         self.observation_spaces, self.action_spaces = {}, {}
         for agent, (side, _) in self._places.items():
@@ -59,8 +62,9 @@ class GameParallelEnv(SingleAdapter, ParallelEnv):
         observations, infos = self._observe()
         side_rewards, status = batch.rewards.tolist()[0], batch.status.item(0)
         if ended or self._labels:
+            extras = self._step_infos(ended)
             for agent, (side, _) in places.items():
-                infos[agent] |= self._step_info(side, ended)
+                infos[agent] |= extras[side]
                 if status == TRUNCATED:
                     # SuperSuit leaves this key out, and SB3 then takes the limit for a true ending.
                     infos[agent]["TimeLimit.truncated"] = True
@@ -82,9 +86,9 @@ class GameParallelEnv(SingleAdapter, ParallelEnv):
         observations, infos = {}, {}
         for side, team in self._teams:
             features, masks = self.batch.observe(side)
-            for member, agent in enumerate(team):
-                mask = masks[member]
-                observations[agent] = self._observation(features[member], mask)
+            for row, agent in enumerate(team):
+                mask = masks[row]
+                observations[agent] = self._observation(features[row], mask)
                 infos[agent] = {"action_mask": mask}
         return observations, infos
 

@@ -1,7 +1,7 @@
 """Stable-Baselines3's VecEnv over a native batch."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import gymnasium as gym
@@ -10,6 +10,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
 from opponent_envs.adapters.base import Adapter
+from opponent_envs.adapters.mask_infos import MaskInfos
 from opponent_envs.core.record import LEFT, TRUNCATED
 from opponent_envs.core.screen import frame
 
@@ -31,11 +32,7 @@ class GameVecEnv(Adapter, VecEnv):
         self._action_shape = (rows,) if players == 1 else (rows, players)
         self._next_seed = seed
         self._started_at = time.time()
-        # Making a view for each row would cost an unmasked game more than its rules do.
-        self._constant_mask: np.ndarray | None = None
-        if self.game.rules.mask is None:
-            self._constant_mask = np.ones(players * self.batch.action_counts[LEFT], np.int8)
-            self._constant_mask.flags.writeable = False
+        self._mask_infos = MaskInfos(players * self.batch.action_counts[LEFT])
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """Seed the next reset. Games derive from (seed, index), so two seeds share none."""
@@ -55,12 +52,12 @@ class GameVecEnv(Adapter, VecEnv):
         batch = self.batch
         ended = batch.step()
         self._auto_render()
-        rewards = self._per_row(batch.rewards[:, LEFT].astype(np.float32))
-        dones = self._per_row(batch.status != 0)
+        rewards, status, outcomes = batch.results()
+        rewards, dones = map(self._per_row, (rewards.astype(np.float32), status.astype(bool)))
         labels = batch.labels(LEFT) if self._labels else None
-        endings = self._restart() if ended else {}
+        endings = self._restart(status, outcomes) if ended else ()
         observations, infos = self._observe()
-        for row, ending in endings.items():
+        for row, ending in endings:
             self.reset_infos[row], infos[row] = infos[row], ending
         if labels:
             types, actions = map(self._per_row, labels)
@@ -73,40 +70,29 @@ class GameVecEnv(Adapter, VecEnv):
     def _per_row(self, values: np.ndarray) -> np.ndarray:
         return values if self.rows_per_game == 1 else np.repeat(values, self.rows_per_game, axis=0)
 
-    def _restart(self) -> dict[int, dict[str, Any]]:
-        """Start the finished games again, and return the last info of each of their rows."""
-        batch, games, records = self.batch, self.batch.finished(), self.batch.records
+    def _restart(
+        self, statuses: np.ndarray, outcomes: np.ndarray
+    ) -> Iterable[tuple[int, dict[str, Any]]]:
+        """Start the finished games again, and return each of their rows with its last info."""
+        batch, games, records = self.batch, statuses.nonzero()[0], self.batch.records
         rows = (games[:, None] * self.rows_per_game + np.arange(self.rows_per_game)).ravel()
         features, masks = (each.reshape(len(rows), -1) for each in batch.observe(LEFT, games))
-        per_game = (
-            batch.outcomes(LEFT),
-            batch.status == TRUNCATED,
-            records["match_reward"][:, LEFT],
-            records["match_steps"],
-        )
+        per_game = (outcomes, statuses, records["match_reward"][:, LEFT], records["match_steps"])
         columns = [self._per_row(values[games]).tolist() for values in per_game]
         batch.restart(games)
-        elapsed = time.time() - self._started_at
-        return {
-            row: {
-                "action_mask": mask,
-                "terminal_observation": self._observation(last, mask),
-                "outcome": outcome,
-                "is_success": outcome == 1,
-                "TimeLimit.truncated": truncated,
-                "episode": {"r": reward, "l": length, "t": elapsed},
-            }
-            for row, last, mask, outcome, truncated, reward, length in zip(
-                rows.tolist(), features, masks, *columns
-            )
-        }
+        elapsed, infos = time.time() - self._started_at, self._mask_infos(masks)
+        for info, last, outcome, status, reward, length in zip(infos, features, *columns):
+            info["terminal_observation"] = self._observation(last, info["action_mask"])
+            info["outcome"], info["is_success"] = outcome, outcome == 1
+            info["TimeLimit.truncated"] = status == TRUNCATED
+            info["episode"] = {"r": reward, "l": length, "t": elapsed}
+        return zip(rows.tolist(), infos)
 
     def _observe(self) -> tuple[Any, list[dict[str, Any]]]:
         features, masks = self.batch.observe(LEFT)
         self._masks = masks = masks.reshape(self.num_envs, -1)
-        rows = masks.copy() if self._constant_mask is None else [self._constant_mask] * len(masks)
-        infos = [{"action_mask": mask} for mask in rows]
-        return self._observation(features.reshape(self.num_envs, -1), masks), infos
+        observations = self._observation(features.reshape(self.num_envs, -1), masks)
+        return observations, self._mask_infos(masks)
 
     def action_masks(self) -> np.ndarray:
         self.batch.require_reset()

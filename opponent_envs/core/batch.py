@@ -13,13 +13,14 @@ from opponent_envs.core.kernels import REFUSE, REFUSED, RESTART, SKIP, build_ker
 from opponent_envs.core.layout import LayoutBox
 from opponent_envs.core.options import Episode, Fog
 from opponent_envs.core.policies import Turn
-from opponent_envs.core.record import LEFT, RIGHT, RUNNING, SIDE_NAMES, interned
+from opponent_envs.core.record import BOTH, LEFT, RIGHT, RUNNING, SIDE_NAMES, interned
 from opponent_envs.core.seat import Seat
 from opponent_envs.core.streams import game_keys
 
 MAX_GAMES = 2**20
 MAX_BYTES = 2**32
 _SIDES = (LEFT, RIGHT)
+_FLOAT, _FLAG = np.dtype(np.float32), np.dtype(np.int8)
 
 
 class Batch:
@@ -38,7 +39,12 @@ class Batch:
         self.team_sizes = tuple(game.team_size(side) for side in _SIDES)
         self.action_counts = tuple(game.action_count(side) for side in _SIDES)
         self.spaces = tuple(LayoutBox.of(game.observation_features(side)) for side in _SIDES)
-        self._widths = tuple(len(space.layout) for space in self.spaces)
+        # By side: a game's rows, their width and their masks' width.
+        widths = (len(space.layout) for space in self.spaces)
+        self._row_shapes = list(zip(self.team_sizes, widths, self.action_counts))
+        self.sides_alike = self._row_shapes[LEFT][1:] == self._row_shapes[RIGHT][1:]
+        if self.sides_alike:
+            self._row_shapes.append((sum(self.team_sizes), *self._row_shapes[LEFT][1:]))
         template = game.template()
         self.size = self._checked_size(size, template.itemsize)
         self.seats = tuple(
@@ -62,7 +68,7 @@ class Batch:
         self.set_fog(fog or Fog())
 
     def _checked_size(self, size: int, record_bytes: int) -> int:
-        observed_bytes = 4 * max(np.multiply(self.team_sizes, self._widths).tolist())
+        observed_bytes = 4 * max(rows * width for rows, width, _ in self._row_shapes[:BOTH])
         limit = min(MAX_GAMES, MAX_BYTES // (record_bytes + observed_bytes))
         if not (isinstance(size, numbers.Integral) and 1 <= size <= limit):
             raise ValueError(f"a batch of this game holds 1 to {limit:,} games, not {size!r}")
@@ -73,9 +79,11 @@ class Batch:
         self._kernels = build_kernels(self.game.rules, self.records.dtype)
         # Live views: whoever hands these out must copy them.
         self.rewards, self.status = self.records["reward"], self.records["status"]
+        self._scores = self.records["match_score"]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if k not in ("_kernels", "rewards", "status")}
+        bound = ("_kernels", "rewards", "status", "_scores")
+        return {name: value for name, value in vars(self).items() if name not in bound}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -123,12 +131,8 @@ class Batch:
             raise ValueError(f"give one seed, or one for each of the {self.size} games")
         return np.concatenate([game_keys(each, 1) for each in seed])
 
-    def finished(self) -> np.ndarray:
-        """Return the numbers of the games whose episode is over."""
-        return self.status.nonzero()[0]
-
     def restart(self, games: np.ndarray) -> None:
-        """Start the next episode of these games, given as by `finished`."""
+        """Start the next episode of the games with these numbers."""
         self._kernels.restart(self.records, self._tables, self._lineup, self._all[games])
 
     def set_actions(self, side: int, actions: Any, shape: tuple[int, ...]) -> None:
@@ -144,10 +148,14 @@ class Batch:
         """
         return self._step(RESTART if restart_finished else REFUSE)
 
+    def step_running(self) -> None:
+        """Step the games that are not over, and leave the others as they are."""
+        self._step(SKIP)
+
     def play_out(self) -> None:
         """Let the seated players finish every game's episode."""
         while not self.status.all():
-            self._step(SKIP)
+            self.step_running()
 
     def _step(self, if_finished: int) -> int:
         if not self._started:
@@ -195,14 +203,23 @@ class Batch:
                 self._check_range(side, actions, who)
                 self.actions[side, playing, :team_size] = actions.reshape(-1, team_size)
 
+    def results(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return new arrays of the left side's rewards, the status, and its outcomes once over."""
+        results = np.empty(self.size), np.empty(self.size, _FLAG), np.empty(self.size, np.int64)
+        self._kernels.results(self.records, *results)
+        return results
+
     def observe(self, side: int, games: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """Return new arrays of observations and masks, with a row per player of each game."""
+        """Return new arrays of observations and masks, with a row per player of each game.
+
+        `side` may be BOTH if `sides_alike`.
+        """
         if not self._started:
             self.require_reset()
         games = self._all if games is None else self._all[games]
-        rows = len(games) * self.team_sizes[side]
-        observations = np.empty((rows, self._widths[side]), np.float32)
-        masks = np.empty((rows, self.action_counts[side]), np.int8)
+        rows, width, action_count = self._row_shapes[side]
+        rows *= len(games)
+        observations, masks = np.empty((rows, width), _FLOAT), np.empty((rows, action_count), _FLAG)
         self._kernels.observe(self.records, self._tables, games, side, observations, masks)
         return observations, masks
 
@@ -216,7 +233,7 @@ class Batch:
 
     def outcomes(self, side: int) -> np.ndarray:
         """Return 1, 0 or -1 for each game: whether the side has won more games of its match."""
-        signs = np.sign(self.records["match_score"]).astype(np.int64)
+        signs = np.sign(self._scores.astype(np.int64))
         return signs if side == LEFT else -signs
 
     def labels(self, side: int) -> tuple[np.ndarray, np.ndarray]:

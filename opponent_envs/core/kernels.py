@@ -29,6 +29,7 @@ REFUSE, RESTART, SKIP = range(3)
 class Kernels(NamedTuple):
     restart: Callable[..., None]
     step: Callable[..., int]
+    results: Callable[..., None]
     observe: Callable[..., None]
     state: Callable[..., None]
     uniforms: Callable[..., None]
@@ -69,15 +70,14 @@ def _draw_allowed(g: Record, side: int, mask: np.ndarray) -> int:
 
 @rule
 def _acceptable(records: np.ndarray, actions: np.ndarray, if_finished: int) -> bool:
-    for index in range(len(records)):
-        g = records[index]
-        if g["status"] != RUNNING and if_finished == REFUSE:
-            return False
-        for side in range(2):
-            for member in range(g["team_size"][side]):
-                if not 0 <= actions[side, index, member] < g["action_count"][side]:
-                    return False
-    return True
+    refused = False
+    for index in range(len(records) if if_finished == REFUSE else 0):
+        refused |= records[index]["status"] != RUNNING
+    for side in range(2):
+        count = records[0]["action_count"][side]
+        for action in actions[side].flat:
+            refused |= (action < 0) | (action >= count)
+    return not refused
 
 
 @cache
@@ -183,23 +183,32 @@ def build_kernels(rules: Rules, dtype: np.dtype) -> Kernels:
             ended += g["status"] != RUNNING
         return ended
 
+    def results(
+        records: np.ndarray, rewards: np.ndarray, status: np.ndarray, outcomes: np.ndarray
+    ) -> None:
+        for index in range(len(records)):
+            g = records[index]
+            rewards[index], status[index] = g["reward"][LEFT], g["status"]
+            outcomes[index] = np.sign(g["match_score"]) * (g["status"] != RUNNING)
+
     def observe(
         records: np.ndarray,
         tables: Tables,
         games: np.ndarray,
-        side: int,
+        sides: int,
         observations: np.ndarray,
         masks: np.ndarray,
     ) -> None:
         row = 0
-        for index in games:
-            g = records[index]
-            for member in range(g["team_size"][side]):
-                fill(observations[row], 0)
-                observe_member(g, tables, side, member, observations[row])
-                fill(masks[row], 0)
-                mask(g, tables, side, member, masks[row])
-                row += 1
+        for side in range(sides == RIGHT, 1 + (sides != LEFT)):
+            for index in games:
+                g = records[index]
+                for member in range(g["team_size"][side]):
+                    fill(observations[row], 0)
+                    observe_member(g, tables, side, member, observations[row])
+                    fill(masks[row], 0)
+                    mask(g, tables, side, member, masks[row])
+                    row += 1
 
     def state(
         records: np.ndarray, tables: Tables, games: np.ndarray, side: int, states: np.ndarray
@@ -214,5 +223,5 @@ def build_kernels(rules: Rules, dtype: np.dtype) -> Kernels:
                 draws[index, member] = peek(records[index], side, member)
 
     digest = source_digest(filter(None, rules), f"{rules.advance.__module__} {dtype}")
-    loops = (restart, step, observe, state, uniforms)
+    loops = (restart, step, results, observe, state, uniforms)
     return Kernels(*(kernel(loop, digest) for loop in loops))

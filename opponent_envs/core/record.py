@@ -11,6 +11,7 @@ Tables: TypeAlias = Any  # Read-only data that all games of a batch share.
 Field: TypeAlias = tuple[str, str] | tuple[str, str, tuple[int, ...]]
 
 LEFT, RIGHT = 0, 1
+BOTH = 2  # Where a side is asked for: the left one, then the right.
 SIDE_NAMES = ("left", "right")
 RUNNING, TERMINATED, TRUNCATED = 0, 1, 2
 OPEN = -1  # In "player": the caller gives this side's actions.

@@ -48,21 +48,16 @@ def remember(g: Record, tables: Tables) -> None:
 
 
 @rule
-def codes_after(g: Record, tables: Tables, side: int, word: int) -> np.ndarray:
-    """Return the side's top probabilities after `word` words, as indices into PROBABILITIES."""
-    return tables[WORDS][g["guesser"][side], g["start"] + word - 1, FIRST_CODE:]
-
-
-@rule
 def confidence(g: Record, tables: Tables, side: int, word: int) -> float:
-    return PROBABILITIES[codes_after(g, tables, side, word)[0]]
+    return PROBABILITIES[tables[WORDS][g["guesser"][side], g["start"] + word - 1, FIRST_CODE]]
 
 
 @rule
 def observe(g: Record, tables: Tables, side: int, member: int, row: np.ndarray) -> None:
     top_k, word, rival = g["top_k"], g["word"], 1 - side
     for words_ago in range(min(word, 2)):
-        codes, part = codes_after(g, tables, side, word - words_ago), row[words_ago * top_k :]
+        codes = tables[WORDS][g["guesser"][side], g["start"] + word - 1 - words_ago][FIRST_CODE:]
+        part = row[words_ago * top_k :]
         for rank in range(top_k):
             part[rank] = PROBABILITIES[codes[rank]]
     rest = row[2 * top_k :]

@@ -1,5 +1,7 @@
 """What each side has seen of its rival, and the opponent features made from it."""
 
+import numpy as np
+
 from opponent_envs.core.fog import blur
 from opponent_envs.core.jit import fill, rule
 from opponent_envs.core.layout import Feature
@@ -30,6 +32,7 @@ _KIND_COUNT, _MOVE_COUNT = len(_KINDS), len(_MOVES)
 _LAST, _PREVIOUS, _ACTION = _MOVE_COUNT, 2 * _MOVE_COUNT, 3 * _MOVE_COUNT
 _CHANGES = _NAMES.index("rival_lost_ball")
 _CHANGE_UNIT = 0.1  # Ten changes of possession fill the feature.
+_ACTIONS = np.array([[WEST] * 3, [SOUTH, STAND, NORTH], [EAST] * 3])  # By dx and dy, from -1.
 UNSEEN = -1
 
 FIELDS: list[Field] = [
@@ -61,9 +64,8 @@ def _sighting(g: Record, side: int) -> tuple[int, int]:
 
 @rule
 def _action_along(dx: int, dy: int) -> int:
-    if abs(dx) > abs(dy):
-        return EAST if dx > 0 else WEST
-    return STAND if dy == 0 else (NORTH if dy > 0 else SOUTH)
+    sideways = abs(dx) > abs(dy)
+    return _ACTIONS[1 + np.sign(dx) * sideways, 1 + np.sign(dy) * (not sideways)]
 
 
 @rule
@@ -77,7 +79,7 @@ def _note_move(g: Record, side: int, x: int, y: int) -> None:
         abs(x - my_x) + abs(y - my_y) < abs(from_x - my_x) + abs(from_y - my_y),
         rows_gained - dx > 0,
         rows_gained + dx > 0,
-        dx == 0 and dy == 0,
+        (dx == 0) & (dy == 0),
     )
     first = _KIND_COUNT * (g["carrier_was"] != side)
     for kind in range(_KIND_COUNT):

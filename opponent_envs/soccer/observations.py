@@ -6,11 +6,12 @@ from opponent_envs.core.jit import rule
 from opponent_envs.core.layout import Feature
 from opponent_envs.core.record import Field, Record, Tables
 from opponent_envs.soccer.history import HISTORY_FEATURES, UNSEEN
-from opponent_envs.soccer.rules import MAX_STEPS, facing, low_goal_row, rows_off_goal
+from opponent_envs.soccer.rules import MAX_STEPS, facing, low_goal_row
 
 NEAR = 3  # The rival's offset is one-hot up to this many cells on each axis.
 _SPAN = 2 * NEAR + 1
 _OFFSETS = range(-NEAR, NEAR + 1)
+_BANDS = ("far_south", "near_south", "south_goal_row", "north_goal_row", "near_north", "far_north")
 
 FIELDS: list[Field] = [("extended", "?")]
 
@@ -30,9 +31,8 @@ _EXTENDED_FEATURES = [
     Feature("rival_visible"),
     Feature("rival_dx", low=-1),
     Feature("rival_dy", low=-1),
-    *(Feature(f"row_off_goal_{rows:+d}") for rows in (-2, -1, 0, 1, 2)),
     *(Feature(f"at_{edge}_edge") for edge in ("north", "south", "west", "east")),
-    *(Feature(f"rival_in_{half}_half") for half in ("south", "north")),
+    *(Feature(f"{who}in_{band}") for who in ("", "rival_") for band in _BANDS),
     *(
         Feature(f"{ball}_rival_at_{dx:+d}_{dy:+d}")
         for ball in ("without_ball", "with_ball")
@@ -69,16 +69,21 @@ def _write_pitch(g: Record, row: np.ndarray) -> None:
 
 
 @rule
+def _band(g: Record, y: int) -> int:
+    return min(max(y - low_goal_row(g) + 2, 0), 5)
+
+
+@rule
 def _write_extended(g: Record, side: int, rival_x: int, rival_y: int, row: np.ndarray) -> None:
     x, y = facing(g, side, g["x"][side]), g["y"][side]
-    row[5 + min(max(rows_off_goal(g, y), -2), 2)] = 1
-    row[8], row[9], row[10], row[11] = y == g["height"] - 1, y == 0, x <= 1, x >= g["width"] - 2
+    row[3], row[4], row[5], row[6] = y == g["height"] - 1, y == 0, x <= 1, x >= g["width"] - 2
+    row[7 + _band(g, y)] = 1
     if rival_x != UNSEEN:
         dx, dy = rival_x - x, rival_y - y
         row[0], row[1], row[2] = 1, dx / (g["width"] - 1), dy / (g["height"] - 1)
         near_x, near_y = min(max(dx, -NEAR), NEAR) + NEAR, min(max(dy, -NEAR), NEAR) + NEAR
-        row[12 + (rival_y > low_goal_row(g))] = 1
-        row[14 + ((g["carrier"] == side) * _SPAN + near_x) * _SPAN + near_y] = 1
+        row[13 + _band(g, rival_y)] = 1
+        row[19 + ((g["carrier"] == side) * _SPAN + near_x) * _SPAN + near_y] = 1
 
 
 @rule

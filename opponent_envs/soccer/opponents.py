@@ -24,22 +24,25 @@ def _moves(north: bool, south: bool, west: bool, east: bool) -> int:
 
 
 @rule
+def _either(condition: bool, if_true: int, if_false: int) -> int:
+    return if_false + int(condition) * (if_true - if_false)
+
+
+@rule
 def favourite_actions(g: Record, side: int) -> int:
     """Return the script's top-scoring actions, one bit each. It plays them equally often."""
     x, y = facing(g, side, g["x"][side]), g["y"][side]
     dx, dy = facing(g, side, g["x"][1 - side]) - x, g["y"][1 - side] - y
-    if g["carrier"] == side:
-        off_goal = rows_off_goal(g, y)
-        attack = _moves(off_goal < 0, off_goal > 0, False, True)  # Advance.
-        defence = _moves(dy <= 0, dy >= 0, dx >= 0, dx <= 0)  # Avoid.
-    else:
-        adjacent = abs(dx) + abs(dy) == 1
-        attack = 1 << STAND if adjacent else _moves(dy > 0, dy < 0, dx < 0, dx > 0)  # Intercept.
-        defence = _moves(y <= low_goal_row(g), y > low_goal_row(g), x > 1, False)  # Guard.
+    off_goal, low_row = rows_off_goal(g, y), low_goal_row(g)
+    advance = _moves(off_goal < 0, off_goal > 0, False, True)
+    avoid = _moves(dy <= 0, dy >= 0, dx >= 0, dx <= 0)
+    intercept = _either(abs(dx) + abs(dy) == 1, 1 << STAND, _moves(dy > 0, dy < 0, dx < 0, dx > 0))
+    guard = _moves(y <= low_row, y > low_row, x > 1, False)
+    attack = _either(g["carrier"] == side, advance, intercept)
+    defence = _either(g["carrier"] == side, avoid, guard)
+    heavier = _either(g["player"][side] == OFFENSIVE, attack, defence)
     # With weights of 0.9 and 0.1, the lighter urge can only break the heavier one's ties.
-    if attack & defence:
-        return attack & defence
-    return attack if g["player"][side] == OFFENSIVE else defence
+    return _either(attack & defence != 0, attack & defence, heavier)
 
 
 @rule

@@ -75,11 +75,11 @@ def _start_close(g: Record) -> None:
 def _destination(g: Record, side: int) -> tuple[int, int]:
     dx, dy = direction(g["actions"][side, 0])
     x, y = facing(g, side, g["x"][side]) + dx, g["y"][side] + dy
-    on_pitch = 0 < x < g["width"] - 1 and 0 <= y < g["height"]
-    scores = x == g["width"] - 1 and g["carrier"] == side and rows_off_goal(g, y) == 0
-    if on_pitch or scores:
-        return facing(g, side, x), y
-    return g["x"][side], g["y"][side]
+    # With & and |, here and in the scripts, there are no branches for the processor to mispredict.
+    on_pitch = (x > 0) & (x < g["width"] - 1) & (y >= 0) & (y < g["height"])
+    scores = (x == g["width"] - 1) & (g["carrier"] == side) & (rows_off_goal(g, y) == 0)
+    stays = not on_pitch | scores
+    return facing(g, side, x - stays * dx), y - stays * dy
 
 
 @rule
@@ -92,14 +92,14 @@ def _pay(g: Record, side: int, amount: float) -> None:
 def advance(g: Record, tables: Tables) -> int:
     left_x, left_y = _destination(g, LEFT)
     right_x, right_y = _destination(g, RIGHT)
-    if left_x == right_x and left_y == right_y:
+    if (left_x == right_x) & (left_y == right_y):
         g["carrier"] = 1 - g["carrier"]
         _pay(g, g["carrier"], g["possession_reward"])
     else:
         g["x"][LEFT], g["y"][LEFT] = left_x, left_y
         g["x"][RIGHT], g["y"][RIGHT] = right_x, right_y
     carrier = g["carrier"]
-    if facing(g, carrier, g["x"][carrier]) == g["width"] - 1:
+    if g["x"][LEFT] == g["width"] - 1 or g["x"][RIGHT] == 0:
         _pay(g, carrier, 1.0)
         g["outcome"] = 1 if carrier == LEFT else -1
         return TERMINATED

@@ -114,7 +114,7 @@ def test_learns_small_soccer():
     env = make_vec_env(SOCCER, 64, close_starts=0.5, possession_reward=0.3, **size)
     model = OpponentDQN("DualMoePolicy", env, double_q=True, target_update_interval=2000, seed=0)
     assert agent_zoo.evaluate("random", SOCCER, 500, **size).mean_reward < -0.4
-    assert agent_zoo.evaluate(model.learn(160_000), SOCCER, 500, **size).mean_reward > 0.6
+    assert agent_zoo.evaluate(model.learn(400_000), SOCCER, 500, **size).mean_reward > 0.6
 
 
 @pytest.mark.parametrize(("label", "policy"), [("type", "MoePolicy"), ("action", "Fc2Policy")])

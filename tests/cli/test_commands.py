@@ -160,7 +160,7 @@ def test_resuming_is_repeatable_and_survives_a_kill_between_two_files(tmp_path, 
 
 
 def test_a_budget_in_games(cli, tmp_path):
-    settings = ["games=900", "epochs=3", "test_games=9", "final_games=9", "update_interval=1024"]
+    settings = ["games=900", "epochs=3", "test_games=9", "final_games=9", "n_envs=32"]
     cli("train", "soccer", "--preset=paper", "--out", tmp_path, *(f"--set={s}" for s in settings))
     assert [epoch.games // 300 for epoch in RunFolder(tmp_path).metrics()] == [1, 2, 3]
 

@@ -127,8 +127,8 @@ def test_state_features():
             **{"pitch_x_min": 1 / 8, "pitch_x_max": 7 / 8, "pitch_y_max": 1},
             **{"own_goal_y_low": 2 / 5, "own_goal_y_high": 3 / 5},
             **{"rival_goal_x": 1, "rival_goal_y_low": 2 / 5, "rival_goal_y_high": 3 / 5},
-            **{"rival_visible": 1, "rival_dx": 2 / 8, "rival_dy": -1, "rival_in_south_half": 1},
-            **{"row_off_goal_+2": 1, "at_north_edge": 1, "without_ball_rival_at_+2_-3": 1},
+            **{"rival_visible": 1, "rival_dx": 2 / 8, "rival_dy": -1, "rival_in_far_south": 1},
+            **{"in_far_north": 1, "at_north_edge": 1, "without_ball_rival_at_+2_-3": 1},
         }
     )
     paper = gym.make("opponent_envs/Soccer-v0", features="paper").observation_space.layout

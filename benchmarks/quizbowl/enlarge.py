@@ -1,7 +1,7 @@
 """Write a corpus ten times as large, to time `agent-zoo quizbowl prepare` on.
 
 Each copy has its long words enciphered with its own key, so that it is new material.
-Usage: python benchmarks/quizbowl_enlarge.py QUESTIONS OUT.jsonl [ANSWER_SETS]
+Usage: python -m benchmarks.quizbowl.enlarge QUESTIONS OUT.jsonl [ANSWER_SETS]
 """
 
 import json

@@ -1,6 +1,6 @@
 """Score a prepared corpus's guessers beside TF-IDF and a bare GRU, trained on the same questions.
 
-Usage: python benchmarks/quizbowl_guessers.py QUESTIONS CORPUS > guessers.json
+Usage: python -m benchmarks.quizbowl.guessers QUESTIONS CORPUS > guessers.json
 """
 
 import json

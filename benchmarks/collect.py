@@ -1,0 +1,43 @@
+"""Copies finished runs into benchmarks/results: `python -m benchmarks.collect runs [--ship]`.
+
+RUNS holds GAME/SWEEP/AGENT/seed-N. Weights stay behind, except that `--ship GAME/SWEEP` puts
+that sweep's seed 0 in the package.
+"""
+
+import argparse
+import shutil
+from pathlib import Path
+
+from agent_zoo.agents import AGENTS
+from agent_zoo.evaluation.report import find_runs
+from agent_zoo.runs.config import short_name
+from agent_zoo.runs.folder import RunFolder
+from agent_zoo.runs.loading import PRETRAINED
+from benchmarks import RESULTS
+
+
+def copy(run, target):
+    target.mkdir(parents=True, exist_ok=True)
+    for file in (run.config_file, run.metrics_file, run.result_file):
+        shutil.copyfile(file, target / file.name)
+
+
+def ship(run):
+    config, snapshot = run.config(), run.checkpoint()
+    target = PRETRAINED / short_name(config.game) / config.agent
+    copy(run, target)
+    weights = {name: value for name, value in snapshot.tensors.items() if name.startswith("policy")}
+    RunFolder(target).save_weights(snapshot._replace(tensors=weights))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("runs", type=Path)
+    parser.add_argument("--ship", action="append", default=[], metavar="GAME/SWEEP")
+    arguments = parser.parse_args()
+    for run in find_runs(arguments.runs):
+        if run.finished:
+            copy(run, RESULTS / run.path.relative_to(arguments.runs))
+    for sweep in arguments.ship:
+        for agent in AGENTS:
+            ship(RunFolder(arguments.runs / sweep / agent / "seed-0"))
