@@ -14,10 +14,22 @@ if TYPE_CHECKING:
     from agent_zoo.networks.policies import PlainPolicy as PlainPolicy
     from agent_zoo.quizbowl import load_guesser as load_guesser
     from agent_zoo.runs.loading import load as load
+    from agent_zoo.teams.imax import IMAXPPO as IMAXPPO
+    from agent_zoo.teams.outside import PettingZooTeam as PettingZooTeam
+    from agent_zoo.teams.ppo import IPPO as IPPO
+    from agent_zoo.teams.ppo import MAPPO as MAPPO
+    from agent_zoo.teams.q_learning import QMIX as QMIX
+    from agent_zoo.teams.q_learning import QPLEX as QPLEX
 
 # Imported on first use, so that the command line starts without torch.
 _MODULES = {
     "OpponentDQN": "algorithms.opponent_dqn",
+    "IPPO": "teams.ppo",
+    "MAPPO": "teams.ppo",
+    "IMAXPPO": "teams.imax",
+    "QMIX": "teams.q_learning",
+    "QPLEX": "teams.q_learning",
+    "PettingZooTeam": "teams.outside",
     "evaluate": "evaluation.scores",
     "load": "runs.loading",
     "load_guesser": "quizbowl",

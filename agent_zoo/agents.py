@@ -1,5 +1,6 @@
 """The named agents. Each is a row: an algorithm, a network and some arguments."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 
@@ -9,9 +10,19 @@ class Agent(NamedTuple):
     arguments: dict[str, Any]
     summary: str
 
+    @property
+    def family(self) -> str:
+        """Name the agents that share a preset, and so a budget and its tuning."""
+        return _FAMILIES[self.algorithm]
 
+
+_FAMILIES = {
+    "OpponentDQN": "OpponentDQN",
+    **dict.fromkeys(("IPPO", "MAPPO", "IMAXPPO"), "PPO"),
+    **dict.fromkeys(("QMIX", "QPLEX"), "Q"),
+}
 _DECOUPLED = {"double_q": True}
-AGENTS = {
+DRON_AGENTS = {
     "dqn": Agent("OpponentDQN", "PlainPolicy", {}, "DQN without opponent features"),
     "dqn-features": Agent(
         "OpponentDQN", "PlainFeaturesPolicy", {}, "a plain network of Fc2's size that sees them"
@@ -25,16 +36,42 @@ AGENTS = {
     "decouple-dual-fc2": Agent("OpponentDQN", "DualFc2Policy", _DECOUPLED, "dueling Fc2, double-Q"),
     "decouple-dual-moe": Agent("OpponentDQN", "DualMoePolicy", _DECOUPLED, "dueling Moe, double-Q"),
 }
-DEFAULT_AGENT = "decouple-dual-moe"
+TEAM_AGENTS = {
+    "ippo": Agent("IPPO", "MlpPolicy", {}, "PPO with a local critic"),
+    "mappo": Agent("MAPPO", "MlpPolicy", {}, "PPO with a critic that sees the state"),
+    "qmix": Agent("QMIX", "MlpPolicy", {}, "Q-learning through a monotonic mixer"),
+    "qplex": Agent("QPLEX", "MlpPolicy", {}, "Q-learning through a duplex dueling mixer"),
+    **{
+        name: Agent("IMAXPPO", "MlpPolicy", {"imitator": imitator}, f"MAPPO with {summary}")
+        for name, imitator, summary in (
+            ("sup-mappo", "supervised", "a forecast of the enemies, fitted by regression"),
+            ("imax-gail", "gail", "a forecast learnt by GAIL"),
+            ("imax-inq", "inq", "a forecast learnt by IQ-Learn"),
+            ("imax-untrained", "untrained", "a forecast that is never trained: the control"),
+        )
+    },
+}
+AGENTS = DRON_AGENTS | TEAM_AGENTS
+
+
+def default_agent(team_size: int) -> str:
+    return "decouple-dual-moe" if team_size == 1 else "mappo"
+
+
+def agent_names(words: Iterable[str], team_size: int) -> list[str]:
+    """Expand `dron`, `teams`, and `all`, which is the one of those that suits the game."""
+    groups = {"dron": DRON_AGENTS, "teams": TEAM_AGENTS}
+    groups["all"] = DRON_AGENTS if team_size == 1 else TEAM_AGENTS
+    return list(dict.fromkeys(name for word in words for name in groups.get(word, [word])))
 
 
 def find_agent(name: str) -> Agent:
     """Look up an agent. The ending "+type" or "+action" adds the multitask head."""
     base, plus, label = name.partition("+")
-    if base not in AGENTS or (plus and label not in ("type", "action")):
+    if base not in AGENTS or (plus and not (base in DRON_AGENTS and label in ("type", "action"))):
         raise ValueError(
             f"unknown agent {name!r}; the agents are {', '.join(AGENTS)}, "
-            "and each may end in +type or +action"
+            "and the first ten may end in +type or +action"
         )
     agent = AGENTS[base]
     return agent._replace(arguments={**agent.arguments, "multitask": label}) if plus else agent

@@ -8,7 +8,7 @@ import argparse
 import shutil
 from pathlib import Path
 
-from agent_zoo.agents import AGENTS
+from agent_zoo.agents import DRON_AGENTS
 from agent_zoo.evaluation.report import find_runs
 from agent_zoo.runs.config import short_name
 from agent_zoo.runs.folder import RunFolder
@@ -39,5 +39,5 @@ if __name__ == "__main__":
         if run.finished:
             copy(run, RESULTS / run.path.relative_to(arguments.runs))
     for sweep in arguments.ship:
-        for agent in AGENTS:
+        for agent in DRON_AGENTS:
             ship(RunFolder(arguments.runs / sweep / agent / "seed-0"))

@@ -26,11 +26,10 @@ from agent_zoo.algorithms.encoding import Interpolated, encode_schedule
 from agent_zoo.algorithms.exploration import HeldExploration, random_allowed
 from agent_zoo.algorithms.optimizers import FlatParameters
 from agent_zoo.algorithms.replay import LockStepReplay, Transitions
-from agent_zoo.algorithms.signals import EnvSignals, count_labels, flat_features
+from agent_zoo.algorithms.signals import EnvSignals, count_labels, flat_features, read_observation
 from agent_zoo.algorithms.storage import SafelyStored
 from agent_zoo.algorithms.tracing import Traces
 from agent_zoo.networks.policies import POLICIES, OpponentPolicy, best_allowed
-from opponent_envs.core.layout import features_space
 
 _DECAYING_RATE = Interpolated((1.5e-3, 0.0))
 _ROWS_PER_SAMPLE = 2048  # Consecutive minibatches are drawn together.
@@ -170,6 +169,9 @@ class OpponentDQN(SafelyStored, DQN):
         self._traces = Traces()
         self._replay: LockStepReplay | None = None
 
+    def weight_count(self) -> int:
+        return self._flat.vector.numel()
+
     def learn(
         self,
         total_timesteps: int,
@@ -223,23 +225,12 @@ class OpponentDQN(SafelyStored, DQN):
         action_masks: np.ndarray | None = None,
     ) -> tuple[np.ndarray, tuple[np.ndarray, ...] | None]:
         """Act as SB3 does, never choosing an action that the mask bars."""
-        if isinstance(observation, dict):
-            action_masks = observation["action_mask"] if action_masks is None else action_masks
-            observation = observation["observation"]
-        if isinstance(observation, tuple):
-            raise ValueError("predict takes an observation, not reset()'s (observation, info)")
-        shape, given = features_space(self.observation_space).shape, np.shape(observation)
-        if shape not in (given, given[1:]):
-            raise ValueError(f"this agent reads observations of shape {shape}, not {given}")
-        features = np.array(observation, np.float32).reshape(-1, self.policy.feature_count)
-        masks = np.ones((len(features), self.policy.shape.actions), bool)
-        if action_masks is not None:
-            masks = np.array(action_masks, bool).reshape(masks.shape)
+        features, masks, single = read_observation(self, observation, action_masks)
         actions = self._best_actions(self._tensor(features), self._tensor(masks)).cpu().numpy()
         if not deterministic and self.exploration_rate > 0:
             exploring = self.rng.random(len(actions)) < self.exploration_rate
             actions[exploring] = random_allowed(masks[exploring], self.rng)
-        return actions.squeeze(0) if shape == given else actions, state
+        return actions.squeeze(0) if single else actions, state
 
     def collect_rollouts(  # type: ignore[override]
         self,

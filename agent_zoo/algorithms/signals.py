@@ -3,6 +3,8 @@
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
+from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import VecEnv, unwrap_vec_normalize
 
 from agent_zoo.algorithms.replay import Transitions
@@ -13,6 +15,27 @@ def flat_features(observations: Any) -> np.ndarray:
     """Return a batch of observations as rows of float32 features, without the mask."""
     features = observations["observation"] if isinstance(observations, dict) else observations
     return np.asarray(features, np.float32).reshape(len(features), -1)
+
+
+def read_observation(
+    model: BaseAlgorithm, observation: Any, action_masks: Any
+) -> tuple[np.ndarray, np.ndarray, bool]:
+    """Return what `predict` was given as rows of features and masks, and if it was just one."""
+    if isinstance(observation, tuple):
+        raise ValueError("predict takes an observation, not reset()'s (observation, info)")
+    if isinstance(observation, dict):
+        if "observation" not in observation:
+            raise ValueError("predict takes one agent's observation or a stack, not a dict of them")
+        action_masks = observation["action_mask"] if action_masks is None else action_masks
+        observation = observation["observation"]
+    box, given = features_space(model.observation_space), np.shape(observation)
+    if box.shape not in (given, given[1:]):
+        raise ValueError(f"this agent reads observations of shape {box.shape}, not {given}")
+    features = np.array(observation, np.float32).reshape(-1, spaces.flatdim(box))
+    masks = np.ones((len(features), spaces.flatdim(model.action_space)), bool)
+    if action_masks is not None:
+        masks = np.array(action_masks, bool).reshape(masks.shape)
+    return features, masks, box.shape == given
 
 
 def count_labels(env: VecEnv | None, kind: str) -> int:

@@ -56,7 +56,13 @@ class SafelyStored(BaseAlgorithm):
     # Attributes besides SB3's counters that training continues from.
     _progress: ClassVar[tuple[str, ...]] = ()
 
+    diagnostics: Mapping[str, float] = {}  # The latest figures that a run's result should keep.
+
     def _arguments(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def weight_count(self) -> int:
+        """Return the size of the network that picks actions."""
         raise NotImplementedError
 
     def snapshot(self) -> Snapshot:

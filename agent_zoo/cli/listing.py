@@ -2,7 +2,7 @@
 
 import textwrap
 
-from agent_zoo.agents import AGENTS, DEFAULT_AGENT
+from agent_zoo.agents import DRON_AGENTS, TEAM_AGENTS
 
 
 def _show(label: str, items: object) -> None:
@@ -24,10 +24,13 @@ def list_everything() -> None:
             _show("scenarios", ", ".join(game.scenarios))
         _show("opponents", f"{', '.join(game.opponent_names())} (default {game.default_opponent})")
         _show("options", " ".join(f"--{name.replace('_', '-')}" for name in game.model_fields))
-        _show("presets", ", ".join(presets(env_id, AGENTS[DEFAULT_AGENT].algorithm)))
-    print("\nagents (add +type or +action for the multitask head)")
-    for name, agent in AGENTS.items():
-        _show(name, agent.summary)
+        families = (f"{', '.join(names)} ({family})" for family, names in presets(env_id).items())
+        _show("presets", "; ".join(families))
+    headings = ("dron agents (add +type or +action for the multitask head)", "teams agents")
+    for heading, agents in zip(headings, (DRON_AGENTS, TEAM_AGENTS)):
+        print(f"\n{heading}")
+        for name, agent in agents.items():
+            _show(name, agent.summary)
     print("\ntrained agents")
     print(
         textwrap.indent(

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from agent_zoo.agents import AGENTS
+from agent_zoo.agents import agent_names
 from agent_zoo.cli.parsing import assignments, game_options, opponent_from
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ Opponent = Annotated[
 ]
 Preset = Annotated[str | None, typer.Option(help="Named settings; see `list`.")]
 Steps = Annotated[int | None, typer.Option(help="The training budget, in place of the preset's.")]
-Interval = Annotated[int | None, typer.Option(help="Steps for each gradient step.")]
+Interval = Annotated[int | None, typer.Option(help="OpponentDQN's agent steps for each update.")]
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="Change a setting, such as gamma=0.9."),
@@ -114,7 +114,9 @@ def sweep(
     context: typer.Context,
     game: str,
     out: Annotated[Path, typer.Option(help="The folder for AGENT/seed-N.")],
-    agents: Annotated[str, typer.Option(help="Names joined by commas; `all` is the ten.")] = "all",
+    agents: Annotated[
+        str, typer.Option(help="Names joined by commas; also dron, teams, all.")
+    ] = "all",
     seeds: Annotated[int, typer.Option(min=1, max=10_000, help="How many seeds.")] = 3,
     first_seed: int = 0,
     opponent: Opponent = None,
@@ -127,12 +129,11 @@ def sweep(
     device: Device = "cpu",
 ) -> None:
     """Train agents x seeds over the cores. Run it again to finish what is left."""
-    from agent_zoo.runs.config import plan
+    from agent_zoo.runs.config import default_game, game_id, plan
     from agent_zoo.runs.sweep import sweep as run_all
     from agent_zoo.runs.sweep import unfinished
 
-    words = [word.strip() for word in agents.split(",")]
-    names = dict.fromkeys(name for word in words for name in (AGENTS if word == "all" else [word]))
+    names = agent_names(map(str.strip, agents.split(",")), default_game(game_id(game)).team_size(0))
     options = game_options(context.args)
     changes = _changes(
         settings, evaluate_with, opponent, steps=steps, update_interval=update_interval

@@ -19,6 +19,7 @@ from agent_zoo.runs.config import RunConfig, short_name
 from agent_zoo.runs.folder import RunFolder
 
 LAST_EPOCHS = 10
+_TUNED = ("arguments.", "policy", "n_envs", "update_interval")
 
 
 @dataclass
@@ -55,7 +56,9 @@ def find_runs(root: Path) -> list[RunFolder]:
 
 def _shared_settings(config: RunConfig) -> dict[str, str]:
     """Return the settings that should be equal between agents."""
-    own = {"seed", "agent", "algorithm", "policy"}
+    own = {"seed", "agent", "algorithm"}
+    if config.policy == find_agent(config.agent).policy:
+        own.add("policy")
     own |= {f"arguments.{name}" for name in find_agent(config.agent).arguments}
     return {k: json.dumps(v) for k, v in config.settings().items() if k not in own}
 
@@ -66,11 +69,17 @@ def group_runs(root: Path) -> list[Group]:
     if not runs:
         raise ValueError(f"there is no finished run under {root}")
     settings = [_shared_settings(config) for config, _ in runs]
-    names = dict.fromkeys(name for each in settings for name in each)
-    varying = [name for name in names if len({each.get(name) for each in settings}) > 1]
+    families = [find_agent(config.agent).family for config, _ in runs]
     members = defaultdict(list)
-    for (config, run), each in zip(runs, settings):
-        notes = ", ".join(f"{n.rpartition('.')[2]}={each[n]}" for n in varying if n in each)
+    for (config, run), each, family in zip(runs, settings, families):
+        # Families have different hyperparameters, which only set a run apart within its own.
+        kin = [other for other, its in zip(settings, families) if its == family]
+        varying = [
+            name
+            for name, value in each.items()
+            if any(o.get(name) != value for o in (kin if name.startswith(_TUNED) else settings))
+        ]
+        notes = ", ".join(f"{n.rpartition('.')[2]}={each[n]}" for n in varying)
         members[f"{config.agent} ({notes})" if notes else config.agent].append((config, run))
     groups = []
     for label, pairs in members.items():
@@ -104,14 +113,15 @@ def markdown(groups: Sequence[Group]) -> str:
             *map(with_margin, (group.best_epoch(), group.last_epochs(), group.final())),
             with_margin(group.final("win_rate")),
             f"{group.column('steps')[:, -1].mean():,.0f}",
-            group.config.update_interval,
+            f"{group.column('updates')[:, -1].mean():,.0f}",
+            group.config.update_interval or "",
         ]
         for group in groups
     ]
     games = ", ".join(sorted({short_name(group.config.game) for group in groups}))
     return (
         f"# Mean reward on {_plain(games)}\n\n"
-        f"{markdown_table([*header, 'Steps', 'Steps per update'], rows)}\n\n"
+        f"{markdown_table([*header, 'Steps', 'Updates', 'Update interval'], rows)}\n\n"
         "± is a 95% interval over training seeds. Each epoch ends in a test on new games; "
         "Final and Win rate are the last weights on further games.\n"
     )

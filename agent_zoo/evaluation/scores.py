@@ -13,6 +13,7 @@ from agent_zoo.runs.seeds import Purpose, env_seed
 from opponent_envs.adapters.base import read_options
 from opponent_envs.core.batch import Batch
 from opponent_envs.core.record import LEFT
+from opponent_envs.core.seat import loaded
 from opponent_envs.registry import find
 
 MAX_GAMES = 10**7
@@ -69,6 +70,7 @@ def seated(agent: Any, env_id: str, size: int, deterministic: bool = True, **opt
     opponent = options.get("opponent", game.default_opponent)
     if agent is None or opponent is None:
         raise ValueError("an evaluation needs both an agent and an opponent")
+    agent = loaded(agent)
     player = _Greedy(agent) if deterministic and hasattr(agent, "predict") else agent
     return Batch(game, size, player, opponent, episode, fog)
 

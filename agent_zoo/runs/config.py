@@ -9,10 +9,11 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from agent_zoo.agents import DEFAULT_AGENT, find_agent
+from agent_zoo.agents import default_agent, find_agent
 from opponent_envs.adapters.base import read_options
 from opponent_envs.core.game import Game
 from opponent_envs.core.options import Options
+from opponent_envs.core.record import LEFT
 from opponent_envs.registry import REGISTRY, find
 
 FORMAT = 1
@@ -31,7 +32,7 @@ class RunConfig(Options):
     policy: str
     arguments: dict[str, Any] = {}  # noqa: RUF012
     n_envs: int = Field(ge=1)
-    update_interval: int = Field(ge=1)  # Stored steps for each gradient step.
+    update_interval: int | None = Field(None, ge=1)  # OpponentDQN's rows for each gradient step.
     steps: int | None = Field(None, ge=1, le=10**13)  # The budget is in steps or in games.
     games: int | None = Field(None, ge=1, le=10**10)
     epochs: int = Field(ge=1, le=100_000)  # A test and a checkpoint end each.
@@ -85,11 +86,16 @@ def game_classes() -> dict[str, type[Game]]:
     return {env_id: pkgutil.resolve_name(entry.game) for env_id, entry in REGISTRY.items()}
 
 
-def presets(env_id: str, algorithm: str) -> dict[str, dict[str, Any]]:
-    """Return the presets of the game's class, which its fogged versions share."""
+def default_game(env_id: str) -> Game:
+    entry = find(env_id)
+    return read_options(entry.game, entry.defaults)[0]
+
+
+def presets(env_id: str) -> dict[str, dict[str, Any]]:
+    """Return, by family and name, the presets of the game's class, which fogged versions share."""
     name = find(env_id).game.rpartition(":")[2].lower()
     path = files("agent_zoo") / "presets" / f"{name}.json"
-    return json.loads(path.read_text()).get(algorithm, {}) if path.is_file() else {}
+    return json.loads(path.read_text()) if path.is_file() else {}
 
 
 def plan(
@@ -121,15 +127,16 @@ def plan(
     return RunConfig.checked(values)
 
 
-def _from_preset(game: str, agent: str = DEFAULT_AGENT, preset: str = "default") -> dict[str, Any]:
-    row, entry = find_agent(agent), find(game)
-    known = presets(game, row.algorithm)
+def _from_preset(game: str, agent: str | None = None, preset: str = "default") -> dict[str, Any]:
+    rules = default_game(game)
+    agent = agent or default_agent(rules.team_size(LEFT))
+    row = find_agent(agent)
+    known = presets(game).get(row.family, {})
     if preset not in known:
         names = ", ".join(known) or "none"
         raise ValueError(f"no preset {preset!r} for {agent} on {short_name(game)}; it has {names}")
     values = known[preset]
     values["arguments"] = values.get("arguments", {}) | row.arguments
-    rules = read_options(entry.game, entry.defaults | values.get("env_options", {}))[0]
     return {
         **{"game": game, "agent": agent, "preset": preset, "opponent": rules.default_opponent},
         **{"algorithm": row.algorithm, "policy": row.policy},

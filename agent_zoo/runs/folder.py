@@ -42,6 +42,7 @@ class Result(Options):
     win_rate: float
     games: int
     parameters: int
+    diagnostics: dict[str, float] = {}  # noqa: RUF012
 
 
 class RunFolder:

@@ -13,6 +13,7 @@ from stable_baselines3.common.logger import Logger
 
 import opponent_envs
 from agent_zoo.algorithms.encoding import decode
+from agent_zoo.algorithms.opponent_dqn import OpponentDQN
 from agent_zoo.evaluation.scores import evaluate, play_games
 from agent_zoo.runs.config import RunConfig
 from agent_zoo.runs.folder import Epoch, Result, RunFolder
@@ -24,27 +25,37 @@ _SET_BY_THE_RUN = {"policy", "env", "seed", "device", "train_freq", "gradient_st
 
 
 def build_model(config: RunConfig, device: str = "cpu") -> Any:
-    """Make the untrained model on its env. A step is one row: one agent's transition."""
+    """Make the untrained model on its env."""
     options = {"opponent": config.opponent, **config.env_options}
     if config.arguments.get("multitask"):
         options["labels"] = True
     env = opponent_envs.make_vec_env(config.game, config.n_envs, per_agent=True, **options)
-    algorithm = algorithm_class(config.algorithm)
-    allowed = inspect.signature(algorithm).parameters.keys() - _SET_BY_THE_RUN
-    for name in config.arguments.keys() - allowed:
-        names = ", ".join(sorted(name for name in allowed if not name.startswith("_")))
-        raise ValueError(f"{config.algorithm} has no setting {name!r}; it has {names}")
-    rate = Fraction(env.num_envs, config.update_interval)
-    if rate.denominator > 64:
-        raise ValueError(
-            f"update_interval should divide {env.num_envs} or be a small multiple of it"
-        )
+    algorithm: Any = algorithm_class(config.algorithm)
     arguments = {name: decode(value, name) for name, value in config.arguments.items()}
-    arguments |= {"train_freq": rate.denominator, "gradient_steps": rate.numerator}
+    if algorithm is OpponentDQN:
+        arguments |= _dqn_schedule(config, env.num_envs)
+    elif config.update_interval:
+        raise ValueError(f"{config.agent} has no update_interval: set n_steps instead")
     try:
         return algorithm(config.policy, env, seed=config.seed, device=device, **arguments)
     except TypeError as error:
         raise ValueError(f"a setting does not fit {config.algorithm}: {error}") from None
+
+
+def _dqn_schedule(config: RunConfig, rows: int) -> dict[str, int]:
+    allowed = inspect.signature(OpponentDQN).parameters.keys() - _SET_BY_THE_RUN
+    for name in config.arguments.keys() - allowed:
+        names = ", ".join(sorted(name for name in allowed if not name.startswith("_")))
+        raise ValueError(f"{config.algorithm} has no setting {name!r}; it has {names}")
+    rate = Fraction(rows, config.update_interval or rows)
+    if rate.denominator > 64:
+        raise ValueError(f"update_interval should divide {rows} or be a small multiple of it")
+    return {"train_freq": rate.denominator, "gradient_steps": rate.numerator}
+
+
+def _counts_per_step(model: Any) -> int:
+    """A run counts steps of a game. OpponentDQN, like SB3, counts one for each agent."""
+    return model.env.rows_per_game if isinstance(model, OpponentDQN) else 1
 
 
 class _Epochs(BaseCallback):
@@ -58,32 +69,29 @@ class _Epochs(BaseCallback):
         on_epoch: Callable[[Epoch], None],
     ) -> None:
         super().__init__()
-        self._config, self._folder, self._metrics, self._on_epoch = (
-            config,
-            folder,
-            metrics,
-            on_epoch,
-        )
+        self._config, self._folder = config, folder
+        self._metrics, self._on_epoch = metrics, on_epoch
         self._started = time.monotonic() - (metrics[-1].seconds if metrics else 0)
         self._cpu_started = time.process_time() - (metrics[-1].cpu_seconds if metrics else 0)
 
     def _on_step(self) -> bool:
         config, model = self._config, self.model
-        games = model._episode_num // self.training_env.rows_per_game  # type: ignore[attr-defined]
-        spent = model.num_timesteps / config.steps if config.steps else games / (config.games or 1)
+        counts = _counts_per_step(model)
+        steps, games = model.num_timesteps // counts, model._episode_num // counts
+        spent = steps / config.steps if config.steps else games / (config.games or 1)
         while (
             len(self._metrics) < config.epochs and spent >= (len(self._metrics) + 1) / config.epochs
         ):
-            self._end_epoch(games)
+            self._end_epoch(steps, games)
         return len(self._metrics) < config.epochs
 
-    def _end_epoch(self, games: int) -> None:
+    def _end_epoch(self, steps: int, games: int) -> None:
         config, model, number = self._config, self.model, len(self._metrics) + 1
         seed = env_seed(Purpose.EPOCH_TEST, config.seed, number)
         played = play_games(model, config.game, config.test_games, seed, **config.test_options)
         epoch = Epoch(
             epoch=number,
-            steps=model.num_timesteps,
+            steps=steps,
             games=games,
             updates=model._n_updates,
             seconds=round(time.monotonic() - self._started, 2),
@@ -110,15 +118,16 @@ def train(
         if folder.finished:
             return folder.result()
         metrics: list[Epoch] = []
+        counts = _counts_per_step(model)
         if folder.weights_file.exists():
             model = restore(folder.checkpoint(), folder.weights_file, env=model.env, device=device)
-            metrics = [row for row in folder.metrics() if row.steps <= model.num_timesteps]
+            metrics = [row for row in folder.metrics() if row.steps * counts <= model.num_timesteps]
         if len(metrics) < config.epochs:
             # A resumed run plays new games, not those of its first epoch again.
             model.env.seed(env_seed(Purpose.TRAINING, config.seed, len(metrics)))
             model.set_logger(Logger(None, []))
             model.learn(
-                max((config.steps or _NO_STEP_LIMIT) - model.num_timesteps, 1),
+                max((config.steps or _NO_STEP_LIMIT) * counts - model.num_timesteps, 1),
                 _Epochs(config, folder, metrics, on_epoch),
                 reset_num_timesteps=False,
             )
@@ -128,6 +137,7 @@ def train(
             interval=score.interval,
             win_rate=score.win_rate,
             games=score.games,
-            parameters=sum(weights.numel() for weights in model.q_net.parameters()),
+            parameters=model.weight_count(),
+            diagnostics=model.diagnostics,
         )
         return folder.result()

@@ -4,18 +4,16 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
-from stable_baselines3.common.monitor import Monitor
-from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
 from opponent_envs.adapters.base import Adapter
 from opponent_envs.adapters.mask_infos import MaskInfos
+from opponent_envs.adapters.sb3_shared import SharedVecEnv
 from opponent_envs.core.record import LEFT, TRUNCATED
 from opponent_envs.core.screen import frame
 
 
-class GameVecEnv(Adapter, VecEnv):
+class GameVecEnv(Adapter, SharedVecEnv):
     """A row per game, or with `per_agent` a row per player of the left side."""
 
     def __init__(
@@ -27,17 +25,11 @@ class GameVecEnv(Adapter, VecEnv):
         players = team_size // self.rows_per_game
         rows, metadata = self.batch.size * self.rows_per_game, self.metadata
         self.num_envs = rows
-        VecEnv.__init__(self, rows, *self._spaces(LEFT, players))
+        SharedVecEnv.__init__(self, rows, *self._spaces(LEFT, players))
         self.metadata = metadata
         self._action_shape = (rows,) if players == 1 else (rows, players)
         self._next_seed = seed
-        self._started_at = time.time()
         self._mask_infos = MaskInfos(players * self.batch.action_counts[LEFT])
-
-    def seed(self, seed: int | None = None) -> Sequence[int | None]:
-        """Seed the next reset. Games derive from (seed, index), so two seeds share none."""
-        self._next_seed = seed
-        return [seed] * self.num_envs
 
     def reset(self) -> Any:
         self.batch.reset(self._next_seed)
@@ -67,9 +59,6 @@ class GameVecEnv(Adapter, VecEnv):
                 info["opponent_type"], info["opponent_action"] = kind, action
         return observations, rewards, dones, infos
 
-    def _per_row(self, values: np.ndarray) -> np.ndarray:
-        return values if self.rows_per_game == 1 else np.repeat(values, self.rows_per_game, axis=0)
-
     def _restart(
         self, statuses: np.ndarray, outcomes: np.ndarray
     ) -> Iterable[tuple[int, dict[str, Any]]]:
@@ -79,8 +68,11 @@ class GameVecEnv(Adapter, VecEnv):
         features, masks = (each.reshape(len(rows), -1) for each in batch.observe(LEFT, games))
         per_game = (outcomes, statuses, records["match_reward"][:, LEFT], records["match_steps"])
         columns = [self._per_row(values[games]).tolist() for values in per_game]
-        batch.restart(games)
         elapsed, infos = time.time() - self._started_at, self._mask_infos(masks)
+        if TRUNCATED in columns[1]:  # A centralised critic bootstraps from it.
+            for info, state in zip(infos, self._per_row(batch.state(LEFT, games))):
+                info["terminal_state"] = state
+        batch.restart(games)
         for info, last, outcome, status, reward, length in zip(infos, features, *columns):
             info["terminal_observation"] = self._observation(last, info["action_mask"])
             info["outcome"], info["is_success"] = outcome, outcome == 1
@@ -98,9 +90,12 @@ class GameVecEnv(Adapter, VecEnv):
         self.batch.require_reset()
         return self._masks.astype(bool)
 
-    def state(self) -> np.ndarray:
-        """Return each row's game without fog, as the left side faces it."""
-        return self._per_row(self.batch.state())
+    @property
+    def state_size(self) -> int:
+        return len(self.state_space.layout)
+
+    def game_states(self) -> np.ndarray:
+        return self.batch.state()
 
     def get_images(self) -> Sequence[np.ndarray]:
         return [frame(self.game, self.batch.record(index)) for index in range(self.batch.size)]
@@ -112,26 +107,3 @@ class GameVecEnv(Adapter, VecEnv):
 
     def close(self) -> None:
         self._window.close()
-
-    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        value = getattr(self, attr_name)
-        return [value for _ in self._get_indices(indices)]
-
-    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        if attr_name != "max_cycles" or indices is not None:
-            raise ValueError("only max_cycles can be set, and only for all games: make a new env")
-        self.max_cycles = value
-
-    def env_method(
-        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
-    ) -> Any:
-        if method_name not in ("action_masks", "state"):
-            raise AttributeError(f"env_method offers action_masks and state, not {method_name!r}")
-        rows = getattr(self, method_name)(*args, **kwargs)
-        return rows if indices is None else rows[list(self._get_indices(indices))]
-
-    def env_is_wrapped(
-        self, wrapper_class: type[gym.Wrapper], indices: VecEnvIndices = None
-    ) -> list[bool]:
-        # Last infos carry Monitor's "episode" entry, so SB3 can rely on it.
-        return [wrapper_class is Monitor for _ in self._get_indices(indices)]

@@ -1,6 +1,8 @@
 """Names for the features of a flat observation, carried by its space."""
 
+import re
 import zlib
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -115,6 +117,21 @@ def features_space(space: spaces.Space) -> spaces.Space:
 def layout_of(space: spaces.Space) -> Layout | None:
     """Return the space's layout, or None where it has none or a wrapper has dropped it."""
     return getattr(features_space(space), "layout", None)
+
+
+def enemy_rows(space: spaces.Space) -> tuple[list[list[int]], float] | None:
+    """Return each enemy's columns, and what they all read while it is unseen.
+
+    Names that share a first number, as in `enemy_3_x`, are one enemy's. An unseen enemy reads -1
+    if that is the lower bound of the whole block, and 0 otherwise.
+    """
+    box = features_space(space)
+    if not isinstance(box, LayoutBox) or not (block := box.layout["enemies"]):
+        return None
+    enemies = defaultdict(list)
+    for column in block:
+        enemies[tuple(re.findall(r"\d+", box.layout.names[column])[:1])].append(column)
+    return list(enemies.values()), -1.0 if np.all(box.low[block] == -1) else 0.0
 
 
 def misfit(trained_on: spaces.Space, offered: spaces.Space) -> str | None:

@@ -54,13 +54,19 @@ def _flatten(game: Game, opponent: Any, share: float) -> Iterator[tuple[Any, flo
 
 
 def _policy(game: Game, side: int, space: LayoutBox, player: Any) -> Policy:
-    if isinstance(player, str | os.PathLike):
-        player = _load(player.removeprefix(_ZOO_PREFIX) if isinstance(player, str) else player)
+    player = loaded(player)
     if hasattr(player, "predict"):
         return ModelPolicy(player, space, game.team_size(side), game.action_count(side))
     if callable(player):
         return FunctionPolicy(player)
     raise _unknown(game, player)
+
+
+def loaded(player: Any) -> Any:
+    """Open a player that is given as "zoo:..." or a path, and return any other as it is."""
+    if isinstance(player, str) and player.startswith(_ZOO_PREFIX):
+        return _load(player.removeprefix(_ZOO_PREFIX))
+    return _load(player) if isinstance(player, os.PathLike) else player
 
 
 def _load(source: str | os.PathLike[str]) -> Any:

@@ -1,0 +1,1 @@
+"""Team learners: decentralised actors that share one network, trained with the whole state."""

@@ -1,0 +1,212 @@
+"""One PPO for IPPO, MAPPO and IMAX-PPO: they differ in the critic's input and the imitator."""
+
+from collections.abc import Iterator
+from typing import Any, ClassVar, Literal, NamedTuple
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor
+from torch.nn import functional
+
+from agent_zoo.networks.towers import Tower
+from agent_zoo.teams.base import Memory, TeamAlgorithm, TeamPolicy, TeamSettings, TeamShape, pick
+from agent_zoo.teams.signals import Seen, Step
+
+_BARRED = -1e9  # A finite logit, since 0 * -inf in the entropy would be NaN.
+_MIN_RETURN_WEIGHT = 0.01  # The returns' mean and spread follow about the last 100 rollouts.
+
+
+class PPOSettings(TeamSettings):
+    critic: Literal["local", "state", "both"] = "state"
+    n_steps: int = Field(32, ge=1, le=1_000_000)
+    n_epochs: int = Field(2, ge=1, le=1000)
+    n_minibatches: int = Field(8, ge=1, le=100_000)
+    gae_lambda: float = Field(0.95, ge=0, le=1)
+    clip_range: float = Field(0.2, gt=0)
+    ent_coef: float = Field(0.01, ge=0)
+    normalize_values: bool = True
+
+
+class ActorCritic(TeamPolicy):
+    """A critic that reads the state alone has a row for each game, and an output for each agent."""
+
+    return_moments: Tensor  # The returns' mean, their mean square, and the rollouts seen.
+
+    def __init__(
+        self, shape: TeamShape, settings: PPOSettings, recurrent: bool, extra_inputs: int = 0
+    ) -> None:
+        super().__init__()
+        self._agents, self._reads = shape.agents, settings.critic
+        self.agents_per_critic = shape.agents if self._reads == "state" else 1
+        inputs = shape.features * (self._reads != "state") + shape.states * (self._reads != "local")
+        width = settings.width
+        self.actor = Tower(shape.features + extra_inputs, shape.actions, width, recurrent, 0.01)
+        self.critic = Tower(inputs, self.agents_per_critic, width, recurrent)
+        self.register_buffer("return_moments", torch.tensor([0.0, 1.0, 0.0], dtype=torch.float64))
+
+    def critic_inputs(self, seen: Seen) -> Tensor:
+        if self._reads == "both":
+            return torch.cat([seen.features, seen.states.repeat_interleave(self._agents, 0)], 1)
+        return seen.states if self._reads == "state" else seen.features
+
+    def return_scale(self) -> tuple[float, float]:
+        mean, square, _ = self.return_moments.tolist()
+        return mean, max(square - mean**2, 1e-4) ** 0.5
+
+    def note_returns(self, returns: Tensor) -> None:
+        moments, returns = self.return_moments, returns.double()
+        moments[2] += 1
+        weight = max(1 / moments[2].item(), _MIN_RETURN_WEIGHT)
+        moments[:2].lerp_(torch.stack([returns.mean(), returns.square().mean()]), weight)
+
+    def values(self, inputs: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
+        """Return each agent's value in the rewards' own units, and the critic's new memory."""
+        (values, hidden), (mean, spread) = self.critic.step(inputs, hidden), self.return_scale()
+        return values.flatten() * spread + mean, hidden
+
+
+class Rollout(NamedTuple):
+    """One step, or a stack of them. The critic's parts have its rows; the others, the agents'."""
+
+    inputs: Tensor
+    masks: Tensor
+    hidden: Tensor
+    previous_actions: Tensor
+    actions: Tensor
+    log_probabilities: Tensor
+    rewards: Tensor
+    dones: Tensor
+    values: Tensor
+    critic_inputs: Tensor
+    critic_hidden: Tensor
+
+
+def advantages(rollout: Rollout, last_values: Tensor, gamma: float, smoothing: float) -> Tensor:
+    """Return the generalised advantage estimates."""
+    discounts = gamma * ~rollout.dones
+    following = torch.cat([rollout.values[1:], last_values[None]])
+    estimates = rollout.rewards + discounts * following - rollout.values
+    for step in reversed(range(len(estimates) - 1)):
+        estimates[step].addcmul_(discounts[step], estimates[step + 1], value=smoothing)
+    return estimates
+
+
+class MAPPO(TeamAlgorithm):
+    """PPO with one actor for all agents, and a critic that sees the whole state."""
+
+    settings_class: ClassVar[type[TeamSettings]] = PPOSettings
+    settings: PPOSettings
+    policy: ActorCritic
+
+    def _make_policy(self) -> TeamPolicy:
+        return ActorCritic(self.shape, self.settings, self.recurrent)
+
+    def _explore(self, scores: Tensor, masks: Tensor) -> Tensor:
+        cumulative = scores.softmax(1).cumsum(1)
+        # A draw in (0, total] never lands on a masked action, whose share of the sum is empty.
+        draws = torch.as_tensor(
+            1 - self.rng.random((len(scores), 1), np.float32), device=self.device
+        )
+        return (cumulative < draws * cumulative[:, -1:]).sum(1)
+
+    def _start(self, games: int, continued: bool) -> None:
+        settings, critic = self.settings, self.policy.critic
+        if self.recurrent and settings.n_steps % settings.chunk_length:
+            raise ValueError(f"n_steps must be a multiple of chunk_length, {settings.chunk_length}")
+        floats = self.policy.actor.first.in_features + critic.first.in_features
+        self._check_size(games * settings.n_steps, 2 * floats, "a rollout")
+        self._steps: list[Rollout] = []
+        if not continued:
+            rows = games * self.shape.agents // self.policy.agents_per_critic
+            self._critic_hidden = critic.blank_memory(rows)
+
+    def _store(
+        self, seen: Seen, memory: Memory, inputs: Tensor, scores: Tensor, after: Memory, step: Step
+    ) -> None:
+        policy, actions, rewards = self.policy, after.previous_actions, step.rewards
+        critic_inputs, share = policy.critic_inputs(seen), policy.agents_per_critic
+        values, critic_hidden = policy.values(critic_inputs, self._critic_hidden)
+        if step.last is not None:
+            rows = self._rows_of(step.cut)
+            hidden = critic_hidden[rows[::share] // share]
+            last_values = policy.values(policy.critic_inputs(step.last), hidden)[0]
+            rewards = rewards.index_add(0, rows, last_values, alpha=self.settings.gamma)
+        chances, dones = _chosen(scores.log_softmax(1), actions), self._per_row(step.dones)
+        actor_parts = (inputs, seen.masks, *memory, actions, chances)
+        critic_parts = (values, critic_inputs, self._critic_hidden)
+        self._steps.append(Rollout(*actor_parts, rewards, dones, *critic_parts))
+        self._critic_hidden = critic_hidden.masked_fill(dones[::share, None], 0)
+
+    def train(self) -> None:
+        rollout, self._steps = Rollout(*map(torch.stack, zip(*self._steps))), []
+        self._train_on(rollout)
+
+    def _train_on(self, rollout: Rollout) -> None:
+        policy, settings = self.policy, self.settings
+        with torch.no_grad():
+            last_values = policy.values(policy.critic_inputs(self._seen), self._critic_hidden)[0]
+        gains = advantages(rollout, last_values, settings.gamma, settings.gae_lambda)
+        returns = gains + rollout.values
+        if settings.normalize_values:
+            policy.note_returns(returns)
+        mean, spread = policy.return_scale()
+        self._train_critic(rollout, (returns - mean) / spread)
+        # An agent with one allowed action, such as a fallen one, has no policy to improve.
+        choosing = rollout.masks.sum(2) > 1
+        if choosing.count_nonzero() > 1:
+            spread_of_gains, mean_gain = torch.std_mean(gains[choosing])
+            self._train_actor(rollout, (gains - mean_gain) / (spread_of_gains + 1e-8), choosing)
+
+    def _minibatches(self, needed: Tensor) -> Iterator[Tensor]:
+        """Yield (step, chunk) numbers into a flattened rollout, leaving out needless chunks."""
+        length, rows = self.settings.chunk_length if self.recurrent else 1, needed.shape[1]
+        chunk, row = needed.unflatten(0, (-1, length)).any(1).nonzero(as_tuple=True)
+        firsts = chunk * length * rows + row
+        offsets = torch.arange(length, device=self.device)[:, None] * rows
+        for _ in range(self.settings.n_epochs):
+            shuffled = firsts[self.rng.permutation(len(firsts))]
+            for part in shuffled.tensor_split(min(self.settings.n_minibatches, len(firsts))):
+                yield part + offsets
+
+    def _train_critic(self, rollout: Rollout, targets: Tensor) -> None:
+        critic, share = self.policy.critic, self.policy.agents_per_critic
+        targets, dones = targets.unflatten(1, (-1, share)), rollout.dones[:, ::share].contiguous()
+        for index in self._minibatches(torch.ones_like(dones)):
+            hidden = pick(rollout.critic_hidden, index[0])
+            values = critic(pick(rollout.critic_inputs, index), hidden, pick(dones, index))[0]
+            loss = functional.mse_loss(values, pick(targets, index))
+            self.logger.record_mean("train/value_loss", self._descend(loss, critic.parameters()))
+
+    def _train_actor(self, rollout: Rollout, gains: Tensor, choosing: Tensor) -> None:
+        actor, clip = self.policy.actor, self.settings.clip_range
+        for index in self._minibatches(choosing):
+            hidden, dones = pick(rollout.hidden, index[0]), pick(rollout.dones, index)
+            logits = actor(pick(rollout.inputs, index), hidden, dones)[0]
+            chances = logits.where(pick(rollout.masks, index), _BARRED).log_softmax(-1)
+            played = _chosen(chances, pick(rollout.actions, index))
+            ratios, gain = (
+                (played - pick(rollout.log_probabilities, index)).exp(),
+                pick(gains, index),
+            )
+            surrogate = torch.minimum(ratios * gain, ratios.clamp(1 - clip, 1 + clip) * gain)
+            counted = pick(choosing, index)
+            entropy = -(chances.exp() * chances).sum() / counted.sum()
+            loss = -(surrogate * counted).sum() / counted.sum() - self.settings.ent_coef * entropy
+            self.logger.record_mean("train/policy_loss", self._descend(loss, actor.parameters()))
+            self.logger.record_mean("train/entropy", entropy.item())
+            self._n_updates += 1
+
+
+class _IPPOSettings(PPOSettings):
+    critic: Literal["local"] = "local"
+
+
+class IPPO(MAPPO):
+    """MAPPO whose critic sees only the agent's own observation."""
+
+    settings_class = _IPPOSettings
+
+
+def _chosen(per_action: Tensor, actions: Any) -> Tensor:
+    return per_action.gather(-1, actions[..., None])[..., 0]

@@ -1,0 +1,84 @@
+"""Reads a team's features, masks and state from a VecEnv that has a row for each member."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from pettingzoo import ParallelEnv
+from stable_baselines3.common.vec_env import VecEnv, unwrap_vec_normalize
+from torch import Tensor
+
+from agent_zoo.algorithms.signals import EnvSignals, flat_features
+from agent_zoo.teams.outside import PettingZooTeam
+from opponent_envs.adapters.sb3_shared import SharedVecEnv
+
+
+class Seen(NamedTuple):
+    features: Tensor  # (row, feature)
+    masks: Tensor  # (row, action)
+    states: Tensor  # (game, feature)
+
+
+class Step(NamedTuple):
+    """What followed one action of every row."""
+
+    rewards: Tensor  # (row,)
+    dones: Tensor  # (game,)
+    cut: Tensor  # The numbers of the games that a time limit ended,
+    last: Seen | None  # and what those saw then.
+    seen: Seen
+
+
+def team_env(env: Any) -> VecEnv:
+    """Return `env` as a VecEnv with a row for each member of the team, or say why it is none."""
+    if isinstance(env, ParallelEnv):
+        if _has_two_open_sides(env):
+            raise ValueError(
+                "both sides of this game are open, and would be trained as one team: give it an "
+                "opponent=, or name one side in PettingZooTeam(env, agents=[...])"
+            )
+        return PettingZooTeam(env)
+    rows = isinstance(env, VecEnv) and isinstance(env.unwrapped, SharedVecEnv)
+    if not rows or not isinstance(env.action_space, spaces.Discrete):
+        raise ValueError(
+            "a team learner takes opponent_envs.make_vec_env(..., per_agent=True), "
+            "a PettingZoo parallel env, or an agent_zoo.PettingZooTeam"
+        )
+    if unwrap_vec_normalize(env):
+        raise ValueError("team learners take no VecNormalize: they need the features as they are")
+    return env
+
+
+def _has_two_open_sides(env: ParallelEnv) -> bool:
+    seats = getattr(getattr(env.unwrapped, "batch", None), "seats", ())
+    return sum(seat.is_open for seat in seats) == 2
+
+
+class TeamSignals:
+    def __init__(self, env: VecEnv, device: torch.device) -> None:
+        assert isinstance(env.unwrapped, SharedVecEnv)
+        assert isinstance(env.action_space, spaces.Discrete)
+        self._games, self._device = env.unwrapped, device
+        self._signals = EnvSignals(env, int(env.action_space.n), None)
+        self.size = self._games.rows_per_game
+
+    def _tensors(self, *arrays: np.ndarray) -> list[Tensor]:
+        return [torch.as_tensor(array, device=self._device) for array in arrays]
+
+    def seen(self, observations: Any) -> Seen:
+        masks, states = self._signals.masks(observations), self._games.game_states()
+        return Seen(*self._tensors(flat_features(observations), masks, states))
+
+    def step(
+        self, observations: Any, rewards: np.ndarray, dones: np.ndarray, infos: list[dict[str, Any]]
+    ) -> Step:
+        size, ended, last = self.size, dones[:: self.size].astype(bool), None
+        cut = [game for game in np.flatnonzero(ended) if infos[game * size]["TimeLimit.truncated"]]
+        if cut:
+            rows = [infos[game * size + member] for game in cut for member in range(size)]
+            features, masks = self._signals.last_seen(rows)
+            states = np.stack([info["terminal_state"] for info in rows[::size]])
+            last = Seen(*self._tensors(features, masks.astype(bool), states))
+        paid, over, games = self._tensors(rewards, ended, np.array(cut, np.int64))
+        return Step(paid, over, games, last, self.seen(observations))
