@@ -40,7 +40,8 @@ def rows(game):
         model = algorithm("MlpPolicy", make(game), seed=seed, **rollout, **SETTINGS)
         started = time.process_time()
         model.learn(steps)
-        run = {"learner": algorithm.__name__, "api": api, "seed": seed, "steps": steps}
+        run = {"learner": algorithm.__name__, "api": api, "seed": seed}
+        run["steps"] = model.num_timesteps // getattr(model.env, "rows_per_game", 1)
         yield scored(model, game, **run, cpu_seconds=time.process_time() - started)
 
 

@@ -9,11 +9,11 @@ from benchmarks import RESULTS
 def budget(groups):
     steps = [steps for group in groups for steps in group.column("steps")[:, -1]]
     seeds = sorted({run.config().seed for group in groups for run in group.runs})
+    interval = groups[0].config.update_interval
     return (
         f"Training seeds: {', '.join(map(str, seeds))}. Mean steps a run: "
-        f"{sum(steps) / len(steps) / 1e6:.1f} million. "
-        f"Steps for each update: {groups[0].config.update_interval}."
-    )
+        f"{sum(steps) / len(steps) / 1e6:.1f} million."
+    ) + (f" Steps for each update: {interval}." if interval else "")
 
 
 def beside_liu(sweep, published, digits):

@@ -62,5 +62,7 @@ class DuplexMixer(Mixer):
         played = functional.one_hot(actions, self.actions).flatten(1)
         by_action = self.joint(torch.cat([states, played], 1)).unflatten(1, (HEADS, -1)).sigmoid()
         by_state = self.keys_and_agents(states).unflatten(1, (HEADS, -1))
-        importance = (by_state[..., :1].abs() * by_state[..., 1:].sigmoid() * by_action).sum(1)
+        # The keys must grow large to escape a poor equilibrium: with abs() in place of exp(), as
+        # published, this mixer stays stuck on the non-monotonic matrix game.
+        importance = (by_state[..., :1].exp() * by_state[..., 1:].sigmoid() * by_action).sum(1)
         return total + ((importance - 1) * (weights * gaps).detach()).sum(1)

@@ -55,7 +55,8 @@ def _dqn_schedule(config: RunConfig, rows: int) -> dict[str, int]:
 
 def _counts_per_step(model: Any) -> int:
     """A run counts steps of a game. OpponentDQN, like SB3, counts one for each agent."""
-    return model.env.rows_per_game if isinstance(model, OpponentDQN) else 1
+    rows = model.env.rows_per_game
+    return rows if isinstance(model, OpponentDQN) else 1
 
 
 class _Epochs(BaseCallback):

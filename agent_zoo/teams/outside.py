@@ -22,7 +22,7 @@ class _Copy:
 
     def __init__(self, env: ParallelEnv, team: list[str], others: Others | None) -> None:
         self.env, self._team, self._others = env, team, others
-        self._shape = features_space(env.observation_space(team[0])).shape
+        self._shape = features_space(env.observation_space(team[0])).shape or ()
         self._action_count = env.action_space(team[0]).n
 
     def reset(self, seed: int | None) -> None:
@@ -40,9 +40,9 @@ class _Copy:
         self._observations, rewards, terminated, truncated, self._infos = self.env.step(actions)
         paid = [float(rewards.get(agent, 0)) for agent in self._team]
         self.reward, self.length = self.reward + sum(paid) / len(paid), self.length + 1
-        self._cut = {agent for agent in given if truncated.get(agent) and not terminated.get(agent)}
-        over = given.keys().isdisjoint(self.env.agents)
-        return paid, over, over and bool(self._cut)
+        if over := given.keys().isdisjoint(self.env.agents):
+            self._cut = {a for a in given if truncated.get(a) and not terminated.get(a)}
+        return paid, over, bool(self._cut)
 
     def _other(self, agent: str) -> Any:
         if self._others:
@@ -98,11 +98,13 @@ class PettingZooTeam(SharedVecEnv):
         self.rows_per_game, self.render_mode = len(team), None
         box = features_space(first.observation_space(team[0]))
         super().__init__(n_envs * len(team), box, first.action_space(team[0]))
+        self._rng = np.random.default_rng()
         self.reset()  # Some envs have no state before it.
 
     def reset(self) -> np.ndarray:
-        seeds = np.random.default_rng(self._next_seed).integers(2**30, size=len(self._copies))
-        self._next_seed = None
+        if self._next_seed is not None:
+            self._rng, self._next_seed = np.random.default_rng(self._next_seed), None
+        seeds = self._rng.integers(2**30, size=len(self._copies))
         for each, seed in zip(self._copies, seeds.tolist()):
             each.reset(seed)
         return self._observe()

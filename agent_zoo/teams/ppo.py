@@ -1,7 +1,7 @@
 """One PPO for IPPO, MAPPO and IMAX-PPO: they differ in the critic's input and the imitator."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -20,11 +20,11 @@ _MIN_RETURN_WEIGHT = 0.01  # The returns' mean and spread follow about the last 
 class PPOSettings(TeamSettings):
     critic: Literal["local", "state", "both"] = "state"
     n_steps: int = Field(32, ge=1, le=1_000_000)
-    n_epochs: int = Field(2, ge=1, le=1000)
+    n_epochs: int = Field(3, ge=1, le=1000)
     n_minibatches: int = Field(8, ge=1, le=100_000)
-    gae_lambda: float = Field(0.95, ge=0, le=1)
+    gae_lambda: float = Field(0.9, ge=0, le=1)
     clip_range: float = Field(0.2, gt=0)
-    ent_coef: float = Field(0.01, ge=0)
+    ent_coef: float = Field(0.02, ge=0)
     normalize_values: bool = True
 
 
@@ -208,5 +208,5 @@ class IPPO(MAPPO):
     settings_class = _IPPOSettings
 
 
-def _chosen(per_action: Tensor, actions: Any) -> Tensor:
+def _chosen(per_action: Tensor, actions: Tensor) -> Tensor:
     return per_action.gather(-1, actions[..., None])[..., 0]

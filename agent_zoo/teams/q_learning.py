@@ -2,7 +2,7 @@
 
 import copy
 import math
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -12,7 +12,8 @@ from torch import Tensor, nn
 from agent_zoo.algorithms.exploration import random_allowed
 from agent_zoo.networks.mixers import DuplexMixer, Mixer, MonotonicMixer
 from agent_zoo.networks.towers import Tower
-from agent_zoo.teams.base import Memory, TeamAlgorithm, TeamPolicy, TeamSettings, TeamShape, pick
+from agent_zoo.teams.base import Memory, TeamAlgorithm, TeamPolicy, TeamSettings, TeamShape
+from agent_zoo.teams.chunks import ChunkReplay, Chunks, lambda_returns
 from agent_zoo.teams.signals import Seen, Step
 
 
@@ -27,47 +28,6 @@ class QSettings(TeamSettings):
     exploration_fraction: float = Field(0.1, gt=0, le=1)
     exploration_initial_eps: float = Field(1.0, ge=0, le=1)
     exploration_final_eps: float = Field(0.05, ge=0, le=1)
-
-
-class Chunks(NamedTuple):
-    """Steps of some games: (step, game, ...), with the agents' parts (step, game, agent, ...)."""
-
-    features: Tensor
-    masks: Tensor
-    hidden: Tensor
-    actions: Tensor
-    states: Tensor
-    rewards: Tensor
-    dones: Tensor
-    broken: Tensor  # The games were reset from outside after this step: what follows is unknown.
-
-
-class ChunkReplay:
-    """A ring of steps of games in lock-step, which is sampled in runs of consecutive ones."""
-
-    def __init__(self, steps: int, games: int) -> None:
-        self.steps, self.games, self.added = steps, games, 0
-
-    def add(self, step: Chunks) -> None:
-        if not self.added:
-            self.ring = Chunks(*(part.new_empty(self.steps, *part.shape) for part in step))
-        for stored, part in zip(self.ring, step):
-            stored[self.added % self.steps] = part
-        self.added += 1
-
-    def interrupt(self) -> None:
-        if self.added:
-            last = (self.added - 1) % self.steps
-            self.ring.broken[last] = ~self.ring.dones[last]
-            self.ring.dones[last] = True
-
-    def sample(self, count: int, length: int, rng: np.random.Generator) -> Chunks:
-        firsts = rng.integers(max(self.added - self.steps, 0), self.added - length + 1, count)
-        steps = (firsts + np.arange(length)[:, None]) % self.steps
-        numbers = steps * self.games + rng.integers(self.games, size=count)
-        index = torch.as_tensor(numbers, device=self.ring.dones.device)
-        first_only = {"hidden": index[:1]}
-        return Chunks(*(pick(v, first_only.get(k, index)) for k, v in self.ring._asdict().items()))
 
 
 class MixedValues(TeamPolicy):
@@ -107,15 +67,6 @@ class MixedValues(TeamPolicy):
         blank = features.new_zeros(choosing.numel(), masks.shape[-1])
         outputs = (tower.step(features, hidden)[0] for tower in towers)
         return [blank.index_copy(0, rows, each).view(masks.shape) for each in outputs]
-
-
-def lambda_returns(chunks: Chunks, greedy: Tensor, gamma: float, smoothing: float) -> Tensor:
-    """Return Peng's Q(lambda) target for every step but the last, which only supplies a value."""
-    discounts, returns = gamma * ~chunks.dones, greedy.clone()
-    for step in reversed(range(len(greedy) - 1)):
-        following = greedy[step + 1].lerp(returns[step + 1], smoothing * ~chunks.broken[step + 1])
-        returns[step] = chunks.rewards[step].addcmul(discounts[step], following)
-    return returns[:-1]
 
 
 class QMIX(TeamAlgorithm):
@@ -172,9 +123,10 @@ class QMIX(TeamAlgorithm):
     def _chunk(self, seen: Seen, hidden: Tensor) -> Chunks:
         """Arrange one step by game, with nothing played yet."""
         teams = (len(seen.states), self.shape.agents)
-        parts = (part.unflatten(0, teams) for part in (seen.features, seen.masks, hidden))
-        actions, rewards = seen.states.new_zeros(teams, dtype=torch.int64), seen.states[:, 0] * 0
-        return Chunks(*parts, actions, seen.states, rewards, rewards.bool(), rewards.bool())
+        features, masks, hidden = (part.unflatten(0, teams) for part in (*seen[:2], hidden))
+        actions, rewards = hidden.new_zeros(teams, dtype=torch.int64), hidden.new_zeros(teams[0])
+        never = rewards.bool()
+        return Chunks(features, masks, hidden, actions, seen.states, rewards, never, never)
 
     def team_values(
         self, features: np.ndarray, states: np.ndarray, actions: np.ndarray
