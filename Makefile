@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PEERS := .venv-peers/bin
 
-.PHONY: demo test bench tables
+.PHONY: demo test bench tables team-results
 
 demo: .venv/.installed
 	$(BIN)/agent-zoo train soccer --agent decouple-dual-moe --out runs/demo --resume
@@ -19,6 +19,11 @@ bench: .venv/.installed .venv-peers/.installed
 	$(BIN)/python -m benchmarks.tables
 
 tables: .venv/.installed
+	$(BIN)/python -m benchmarks.tables
+
+team-results: .venv/.installed
+	$(BIN)/python -m benchmarks.teams.sweeps runs/teams $(TASKS)
+	$(BIN)/python -m benchmarks.collect runs/teams --into teams
 	$(BIN)/python -m benchmarks.tables
 
 .venv/.installed: setup.cfg constraints.txt

@@ -34,10 +34,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", type=Path)
     parser.add_argument("--ship", action="append", default=[], metavar="GAME/SWEEP")
+    parser.add_argument("--into", default=".", help="the subfolder of the results")
     arguments = parser.parse_args()
     for run in find_runs(arguments.runs):
         if run.finished:
-            copy(run, RESULTS / run.path.relative_to(arguments.runs))
+            copy(run, RESULTS / arguments.into / run.path.relative_to(arguments.runs))
     for sweep in arguments.ship:
         for agent in DRON_AGENTS:
             ship(RunFolder(arguments.runs / sweep / agent / "seed-0"))

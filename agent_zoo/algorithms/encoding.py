@@ -14,6 +14,7 @@ from agent_zoo.networks.policies import POLICIES
 from opponent_envs.core.layout import Layout, LayoutBox
 
 _SCHEDULE_SAMPLES = 1001
+_NUMBERS = ({int}, {float}, {int, float})
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,9 @@ def encode(value: Any) -> Any:
 def decode(value: Any, name: str) -> Any:
     """Rebuild the argument `name`."""
     match value:
-        case {"$schedule": [*values]}:
+        case {"$schedule": values}:
+            if not (isinstance(values, list) and {*map(type, values)} in _NUMBERS):
+                raise ValueError(f"the $schedule of {name} must be a list of numbers: {values!r}")
             return Interpolated(values)
         case {"$slice": [*bounds]}:
             return slice(*bounds)

@@ -26,6 +26,7 @@ from agent_zoo.algorithms.encoding import Interpolated, encode_schedule
 from agent_zoo.algorithms.exploration import HeldExploration, random_allowed
 from agent_zoo.algorithms.optimizers import FlatParameters
 from agent_zoo.algorithms.replay import LockStepReplay, Transitions
+from agent_zoo.algorithms.settings import DQNSettings, checked_rate
 from agent_zoo.algorithms.signals import EnvSignals, count_labels, flat_features, read_observation
 from agent_zoo.algorithms.storage import SafelyStored
 from agent_zoo.algorithms.tracing import Traces
@@ -33,12 +34,7 @@ from agent_zoo.networks.policies import POLICIES, OpponentPolicy, best_allowed
 
 _DECAYING_RATE = Interpolated((1.5e-3, 0.0))
 _ROWS_PER_SAMPLE = 2048  # Consecutive minibatches are drawn together.
-_PLAIN_ARGUMENTS = (
-    *("double_q", "multitask", "multitask_weight", "buffer_size", "learning_starts", "batch_size"),
-    *("tau", "gamma", "gradient_steps", "n_steps", "target_update_interval", "max_grad_norm"),
-    *("exploration_fraction", "exploration_steps", "exploration_hold", "exploration_initial_eps"),
-    *("exploration_final_eps", "policy_kwargs", "seed"),
-)
+_PLAIN_ARGUMENTS = (*DQNSettings.model_fields, "policy_kwargs", "seed")
 
 
 class OpponentDQN(SafelyStored, DQN):
@@ -58,6 +54,11 @@ class OpponentDQN(SafelyStored, DQN):
         "MlpPolicy": POLICIES["PlainFeaturesPolicy"],
     }
     policy: OpponentPolicy
+    double_q: bool
+    multitask: str | None
+    multitask_weight: float
+    exploration_steps: int | None
+    exploration_hold: int
     _progress = ("exploration_rate", "_n_calls")
 
     def __init__(
@@ -91,35 +92,17 @@ class OpponentDQN(SafelyStored, DQN):
         device: torch.device | str = "auto",
         _init_setup_model: bool = True,
     ) -> None:
+        settings = DQNSettings.taken_from(dict(locals()))
         if isinstance(policy, str) and policy not in self.policy_aliases:
             raise ValueError(f"unknown policy {policy!r}; use {', '.join(self.policy_aliases)}")
-        if multitask not in (None, "type", "action"):
-            raise ValueError(f'multitask is "type", "action" or None, not {multitask!r}')
-        if min(batch_size, n_steps, exploration_hold, buffer_size) < 1 or not 0 <= gamma <= 1:
-            raise ValueError(
-                "batch_size, n_steps, exploration_hold and buffer_size must be at least 1, "
-                "and gamma within 0..1"
-            )
         if isinstance(getattr(env, "action_space", None), spaces.MultiDiscrete):
             raise ValueError("this env leads a team: use make_vec_env(..., per_agent=True)")
         DQN.__init__(
             self,
             self.policy_aliases[policy] if isinstance(policy, str) else policy,  # type: ignore[arg-type]
             env,  # type: ignore[arg-type]
-            learning_rate,
-            buffer_size,
-            learning_starts,
-            batch_size,
-            tau,
-            gamma,
-            train_freq,
-            gradient_steps,
-            n_steps=n_steps,
-            target_update_interval=target_update_interval,
-            exploration_fraction=exploration_fraction,
-            exploration_initial_eps=exploration_initial_eps,
-            exploration_final_eps=exploration_final_eps,
-            max_grad_norm=max_grad_norm,  # type: ignore[arg-type]
+            checked_rate(learning_rate),
+            train_freq=train_freq,
             stats_window_size=stats_window_size,
             tensorboard_log=tensorboard_log,
             policy_kwargs=dict(policy_kwargs or {}),
@@ -128,9 +111,7 @@ class OpponentDQN(SafelyStored, DQN):
             device=device,
             _init_setup_model=False,
         )
-        self.double_q = double_q
-        self.multitask, self.multitask_weight = multitask, multitask_weight
-        self.exploration_steps, self.exploration_hold = exploration_steps, exploration_hold
+        vars(self).update(settings)
         if _init_setup_model:
             self._setup_model()
 

@@ -21,11 +21,16 @@ def _open(
     from agent_zoo.runs.config import game_classes, game_id
     from agent_zoo.runs.folder import RunFolder
     from agent_zoo.runs.loading import load, locate
+    from opponent_envs.adapters.base import read_options
+    from opponent_envs.registry import find
 
     config = RunFolder(locate(run)).config()
     env_id, classes = game_id(game or config.game), game_classes()
     options = config.test_options if classes[env_id] is classes.get(config.game) else {}
+    if env_id != config.game:  # What came with the run's id, such as its fog, stays with it.
+        options = {k: v for k, v in options.items() if k not in find(config.game).defaults}
     options |= game_options(words)
+    read_options(find(env_id).game, options)
     if opponent:
         options["opponent"] = opponent_from(opponent)
 

@@ -79,7 +79,10 @@ def group_runs(root: Path) -> list[Group]:
             for name, value in each.items()
             if any(o.get(name) != value for o in (kin if name.startswith(_TUNED) else settings))
         ]
-        notes = ", ".join(f"{n.rpartition('.')[2]}={each[n]}" for n in varying)
+        notes = ", ".join(
+            f"{n.removeprefix('env_options.').removeprefix('arguments.')}={each[n]}"
+            for n in varying
+        )
         members[f"{config.agent} ({notes})" if notes else config.agent].append((config, run))
     groups = []
     for label, pairs in members.items():

@@ -1,6 +1,5 @@
 """Plays an agent on fresh games and scores it."""
 
-import inspect
 import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -12,6 +11,7 @@ from scipy.special import stdtrit
 from agent_zoo.runs.seeds import Purpose, env_seed
 from opponent_envs.adapters.base import read_options
 from opponent_envs.core.batch import Batch
+from opponent_envs.core.policies import predict_parameters
 from opponent_envs.core.record import LEFT
 from opponent_envs.core.seat import loaded
 from opponent_envs.registry import find
@@ -50,10 +50,10 @@ class _Greedy:
 
     def __init__(self, agent: Any) -> None:
         self._agent = agent
-        self._parameters = inspect.signature(agent.predict).parameters
-        for space in ("observation_space", "action_space"):
-            if hasattr(agent, space):
-                setattr(self, space, getattr(agent, space))
+        self._parameters = predict_parameters(agent)
+        for name in ("observation_space", "action_space", "_vec_normalize_env"):
+            if hasattr(agent, name):
+                setattr(self, name, getattr(agent, name))
 
     def predict(self, observation: Any, action_masks: Any, **arguments: Any) -> Any:
         arguments |= {"action_masks": action_masks, "deterministic": True}

@@ -12,18 +12,18 @@ from opponent_envs.quizbowl.corpus import MAX_WORDS
 
 # Names are tried in order, and the first that the row has is used, even if it is empty.
 _TEXT = ("text", "question_sanitized", "question_text", "question")
-_ANSWER = ("page", "wikipedia_page", "answer_sanitized", "answer")
+_ANSWER = ("wikipedia_page", "answer_sanitized", "answer", "page")
 _QUESTION_IDS = ("id", "qanta_id", "question_id", "proto_id")
 _BUZZED_QUESTION = ("question_id", "question", "qid")
 _PLAYER = ("user_id", "user", "player")
 _POSITION = ("buzz_position", "position")
 
 _MARKUP = re.compile(r"</?(?:b|i|u|em|strong)>", re.IGNORECASE)
-# Notes to the moderator. A short bracket, as in "Mercury (planet)", is part of the name.
-_ANSWER_NOTES = re.compile(
-    r"(?<=.)[\[<].*|\s\((?:(?:or|also|accept|prompt|reject|do not)\b|(?:[^\s)]+ ){3}).*",
-    re.IGNORECASE,
-)
+_KAGGLE_COLUMNS = {"id", "question", "user", "position", "answer", ""}
+# Notes to the moderator. Other brackets, as in "Mercury (planet)", are part of the name,
+_NOTES = re.compile(r"\s[\[(](?:or|also|accept|prompt|reject|do not)\b.*", re.IGNORECASE)
+# but for those in a packet's answer line that are square, angled or four words long.
+_PACKET_NOTES = re.compile(rf"{_NOTES.pattern}|\s(?:[\[<]|\((?:[^\s)]+ ){{3}}).*", re.IGNORECASE)
 _WHOLE_NUMBER = re.compile(r"([+-]?\d{1,18})(?:[.,]0{1,2})?")
 _TRUTH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 
@@ -83,7 +83,10 @@ def _read(
 
 def _question(row: Row) -> Question:
     text = _plain(_required(row, _TEXT, "no text").replace("|||", " "))
-    answer = _ANSWER_NOTES.sub("", _plain(_required(row, _ANSWER, "no answer"))).strip()
+    names = ("page", *_ANSWER) if "qanta_id" in row else _ANSWER
+    from_packet = "answer_sanitized" in row or {"question", "subcategory"} <= row.keys()
+    notes = _PACKET_NOTES if from_packet else _NOTES
+    answer = notes.sub("", _plain(_required(row, names, "no answer"))).strip()
     if not text or not answer:
         raise _UnusableRowError("no answer" if text else "no text")
     if text.count(" ") >= MAX_WORDS:
@@ -98,10 +101,12 @@ def _buzz(row: Row) -> Buzz:
     question = _identifier(_required(row, _BUZZED_QUESTION, "no question id"))
     player = _identifier(_required(row, _PLAYER, "no player"))
     position = _whole_number(_required(row, _POSITION, "no position"), "position")
-    if "correct" in row or "answer" not in row:
-        correct = _truth(row.get("correct"), "correct")
-    else:  # Kaggle's file signs the position instead
+    if "answer" in row and row.keys() <= _KAGGLE_COLUMNS:  # It signs the position instead.
         position, correct = abs(position), position > 0
+    else:
+        correct = _truth(
+            _required(row, ("correct",), "nothing in a column named correct"), "correct"
+        )
     if not 1 <= position <= MAX_WORDS:
         raise _UnusableRowError(f"position is not between 1 and {MAX_WORDS:,}")
     if _truth(_scalar(row.get("bounceback")) or "0", "bounceback"):

@@ -17,6 +17,7 @@ from opponent_envs.core.record import LEFT
 from opponent_envs.registry import REGISTRY, find
 
 FORMAT = 1
+_NAMING = ("format", "game", "agent", "preset", "algorithm")
 
 
 class RunConfig(Options):
@@ -119,12 +120,13 @@ def plan(
         if name in ("steps", "games"):
             values["steps"] = values["games"] = None
         path = name.split(".")
+        if path[0] in _NAMING:
+            raise ValueError(f"{name} follows from the game, --agent and --preset: give those")
         _assign(values, path if path[0] in RunConfig.model_fields else ["arguments", *path], value)
-    options = {**values.get("env_options", {}), **(env_options or {})}
-    values["env_options"] = _resolved(values["game"], options)
-    # Checked now, or a mistake would surface only at the first test.
-    _resolved(values["game"], options | values["evaluation_options"])
-    return RunConfig.checked(values)
+    config = RunConfig.checked(values)
+    options = config.env_options | dict(env_options or {})
+    _resolved(config.game, options | config.evaluation_options)
+    return config.model_copy(update={"env_options": _resolved(config.game, options)})
 
 
 def _from_preset(game: str, agent: str | None = None, preset: str = "default") -> dict[str, Any]:

@@ -98,7 +98,8 @@ class RunFolder:
         from agent_zoo.algorithms.storage import Snapshot, reading
 
         if not self.weights_file.is_file():
-            raise ValueError(f"{self.path} has no {self.weights_file.name}: resume its training")
+            remedy = "train it again in a new folder" if self.finished else "resume its training"
+            raise ValueError(f"{self.path} has no {self.weights_file.name}: {remedy}")
         with reading(self.weights_file), safe_open(self.weights_file, "pt") as file:
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
             return Snapshot(json.loads(file.metadata()["model"]), tensors)
@@ -125,9 +126,15 @@ class RunFolder:
             self.check_free_for(config, resume)
             for leftover in self.path.glob(".*.partial"):
                 leftover.unlink()
-            if not self.started:
+            if new := not self.started:
                 write_atomically(self.config_file, config.model_dump_json(indent=2) + "\n")
-            yield
+            try:
+                yield
+            except Exception:
+                # A run that fails before its first checkpoint must not block the corrected one.
+                if new and not self.metrics_file.exists():
+                    self.config_file.unlink()
+                raise
 
     def save_checkpoint(self, snapshot: "Snapshot", metrics: list[Epoch]) -> None:
         """The metrics go first: after a kill between the two, resuming drops the extra row."""

@@ -8,13 +8,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.utils import get_device
 
 import opponent_envs
 from agent_zoo.algorithms.encoding import decode
 from agent_zoo.algorithms.opponent_dqn import OpponentDQN
-from agent_zoo.evaluation.scores import evaluate, play_games
+from agent_zoo.evaluation.scores import evaluate, play_games, seated
 from agent_zoo.runs.config import RunConfig
 from agent_zoo.runs.folder import Epoch, Result, RunFolder
 from agent_zoo.runs.loading import algorithm_class, restore
@@ -26,6 +28,7 @@ _SET_BY_THE_RUN = {"policy", "env", "seed", "device", "train_freq", "gradient_st
 
 def build_model(config: RunConfig, device: str = "cpu") -> Any:
     """Make the untrained model on its env."""
+    _check_device(device)
     options = {"opponent": config.opponent, **config.env_options}
     if config.arguments.get("multitask"):
         options["labels"] = True
@@ -40,6 +43,14 @@ def build_model(config: RunConfig, device: str = "cpu") -> Any:
         return algorithm(config.policy, env, seed=config.seed, device=device, **arguments)
     except TypeError as error:
         raise ValueError(f"a setting does not fit {config.algorithm}: {error}") from None
+
+
+def _check_device(device: str) -> None:
+    """SB3 would fall back to the CPU without a word."""
+    try:
+        torch.empty(0, device=get_device() if device == "auto" else device)
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise ValueError(f"cannot use the device {device!r}: {error}") from None
 
 
 def _dqn_schedule(config: RunConfig, rows: int) -> dict[str, int]:
@@ -114,9 +125,12 @@ def train(
 ) -> Result:
     folder = RunFolder(out)
     folder.check_free_for(config, resume)
-    model = build_model(config, device)  # First, so that a bad setting leaves no folder behind.
+    # First, so that a bad setting fails at once.
+    model = build_model(config, device)
+    seated(model, config.game, 1, **config.test_options)
     with folder.claimed(config, resume):
         if folder.finished:
+            folder.checkpoint()  # Raises if the weights are damaged.
             return folder.result()
         metrics: list[Epoch] = []
         counts = _counts_per_step(model)

@@ -15,6 +15,7 @@ from stable_baselines3.common.utils import safe_mean
 from torch import Tensor, nn
 
 from agent_zoo.algorithms.encoding import Interpolated, encode_schedule
+from agent_zoo.algorithms.settings import checked_rate
 from agent_zoo.algorithms.signals import read_observation
 from agent_zoo.algorithms.storage import SafelyStored
 from agent_zoo.networks.policies import MAX_WIDTH
@@ -118,7 +119,7 @@ class TeamAlgorithm(SafelyStored):
         super().__init__(
             TeamPolicy,  # type: ignore[arg-type]
             None if env is None else team_env(env),
-            learning_rate,
+            checked_rate(learning_rate),
             stats_window_size=stats_window_size,
             tensorboard_log=tensorboard_log,
             verbose=verbose,
@@ -266,15 +267,15 @@ class TeamAlgorithm(SafelyStored):
             raise ValueError(f"{what} of {steps:,} steps needs over {MAX_BYTES >> 30} GiB")
 
     def _descend(self, loss: Tensor, weights: Iterable[Tensor]) -> float:
-        """Take one step of the optimiser on these weights alone, and return the loss."""
+        """Add the loss's gradient to these weights, and step all that have one. Return the loss."""
         if not math.isfinite(value := loss.item()):
             raise FloatingPointError(
                 f"the loss is {value} at step {self.num_timesteps:,}: check the env's rewards "
                 "and observations, or lower the learning rate"
             )
-        weights = list(weights)
-        loss.backward(inputs=weights)
-        nn.utils.clip_grad_norm_(weights, self.settings.max_grad_norm)
+        loss.backward(inputs=list(weights))
+        everything = self.policy.optimizer.param_groups[0]["params"]
+        nn.utils.clip_grad_norm_(everything, self.settings.max_grad_norm)
         self.policy.optimizer.step()
         self.policy.optimizer.zero_grad()
         return value

@@ -90,7 +90,7 @@ class IMAXPPO(MAPPO):
         )
         values, seen = imitator.enemies(features)
         counted = torch.zeros_like(seen)
-        counted[:-1] = seen[:-1] * seen[1:] * ~rollout.dones[..., None]
+        counted[:-1] = seen[:-1] * seen[1:] * ~self._per_row(rollout.restarts)[..., None]
         changes = values.diff(dim=0) * counted[:-1]
         usable = counted.amax(2).flatten().nonzero()[:, 0]
         if not len(usable):

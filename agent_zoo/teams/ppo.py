@@ -77,6 +77,7 @@ class Rollout(NamedTuple):
     log_probabilities: Tensor
     rewards: Tensor
     dones: Tensor
+    restarts: Tensor  # By game.
     values: Tensor
     critic_inputs: Tensor
     critic_hidden: Tensor
@@ -135,7 +136,7 @@ class MAPPO(TeamAlgorithm):
         chances, dones = _chosen(scores.log_softmax(1), actions), self._per_row(step.dones)
         actor_parts = (inputs, seen.masks, *memory, actions, chances)
         critic_parts = (values, critic_inputs, self._critic_hidden)
-        self._steps.append(Rollout(*actor_parts, rewards, dones, *critic_parts))
+        self._steps.append(Rollout(*actor_parts, rewards, dones, step.restarts, *critic_parts))
         self._critic_hidden = critic_hidden.masked_fill(dones[::share, None], 0)
 
     def train(self) -> None:

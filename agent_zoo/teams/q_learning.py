@@ -10,6 +10,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from agent_zoo.algorithms.exploration import random_allowed
+from agent_zoo.algorithms.settings import Exploration
 from agent_zoo.networks.mixers import DuplexMixer, Mixer, MonotonicMixer
 from agent_zoo.networks.towers import Tower
 from agent_zoo.teams.base import Memory, TeamAlgorithm, TeamPolicy, TeamSettings, TeamShape
@@ -17,7 +18,7 @@ from agent_zoo.teams.chunks import ChunkReplay, Chunks, lambda_returns
 from agent_zoo.teams.signals import Seen, Step
 
 
-class QSettings(TeamSettings):
+class QSettings(TeamSettings, Exploration):
     n_steps: int = Field(2, ge=1, le=1_000_000)
     gradient_steps: int = Field(1, ge=1, le=100_000)
     batch_size: int = Field(64, ge=1, le=1_000_000)
@@ -25,9 +26,6 @@ class QSettings(TeamSettings):
     learning_starts: int = Field(2_000, ge=0)
     td_lambda: float = Field(0.6, ge=0, le=1)
     target_update_interval: int = Field(10_000, ge=1)
-    exploration_fraction: float = Field(0.1, gt=0, le=1)
-    exploration_initial_eps: float = Field(1.0, ge=0, le=1)
-    exploration_final_eps: float = Field(0.05, ge=0, le=1)
 
 
 class MixedValues(TeamPolicy):

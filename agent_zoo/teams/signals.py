@@ -25,6 +25,7 @@ class Step(NamedTuple):
 
     rewards: Tensor  # (row,)
     dones: Tensor  # (game,)
+    restarts: Tensor  # (game,): a new game began, even if its match goes on.
     cut: Tensor  # The numbers of the games that a time limit ended,
     last: Seen | None  # and what those saw then.
     seen: Seen
@@ -80,5 +81,6 @@ class TeamSignals:
             features, masks = self._signals.last_seen(rows)
             states = np.stack([info["terminal_state"] for info in rows[::size]])
             last = Seen(*self._tensors(features, masks.astype(bool), states))
-        paid, over, games = self._tensors(rewards, ended, np.array(cut, np.int64))
-        return Step(paid, over, games, last, self.seen(observations))
+        restarts = ended | self._games.game_starts()
+        paid, over, begun, games = self._tensors(rewards, ended, restarts, np.array(cut, np.int64))
+        return Step(paid, over, begun, games, last, self.seen(observations))

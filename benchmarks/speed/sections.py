@@ -1,7 +1,11 @@
 """What is compared with what. Each section yields the rows of its table."""
 
+from agent_zoo.agents import TEAM_AGENTS
+
 SEEDS = (0, 1, 2)
 PATIENCE = 6  # A peer may train this many times as long as we needed.
+JAXMARL_SHAPE = {"agent": "mappo", "policy": "GruPolicy", "critic": "both", "width": 128}
+JAXMARL_SHAPE |= {"n_steps": 128, "chunk_length": 128, "n_epochs": 4, "n_minibatches": 4}
 
 
 def _row(case, ours, peer, theirs):
@@ -58,7 +62,7 @@ def scaling(ours, peers):
 
 def fog(ours, peers):
     for game, size in (("Soccer", 1024), ("GoldMiner", 64), ("Battle", 64)):
-        for options in ({"sight": 4}, {"sight": 6, "detection": 0.8, "noise": 0.5}):
+        for options in ({"sight": 4}, {"noise": 0.5}, {"sight": 6, "detection": 0.8, "noise": 0.5}):
             case = f"{game}, " + ", ".join(f"{name}={value}" for name, value in options.items())
             rate = ours("vector", game=game, size=size, **options)
             yield _row(case, rate, "no fog", ours("vector", game=game, size=size))
@@ -86,23 +90,17 @@ def learning(ours, peers):
         }
 
 
+def team_learners(ours, peers):
+    for agent in TEAM_AGENTS:
+        yield {"case": agent, "rate": round(ours("team_rate", agent=agent))}
+    yield {"case": "mappo, JaxMARL's shape", "rate": round(ours("team_rate", **JAXMARL_SHAPE))}
+
+
 def startup(ours, peers):
     for game in ("Soccer", "QuizBowl", "GoldMiner", "Battle"):
         cold, warm = (round(ours("startup", game=game, cold=cold), 2) for cold in (True, False))
         yield {"game": game, "cold": cold, "warm": warm}
 
 
-SECTIONS = {
-    section.__name__: section
-    for section in (
-        soccer,
-        quizbowl,
-        quizbowl_coin,
-        teams,
-        scaling,
-        fog,
-        startup,
-        updates,
-        learning,
-    )
-}
+_SIMULATION = (soccer, quizbowl, quizbowl_coin, teams, scaling, fog, startup)
+SECTIONS = {part.__name__: part for part in (*_SIMULATION, updates, learning, team_learners)}

@@ -49,8 +49,16 @@ def _scaling(rows):
     return markdown_table(header, cells)
 
 
+def _rates(rows):
+    cells = [
+        [row["case"], f"{row['rate']:,}", f"{rows[1]['rate'] / row['rate']:.1f}"] for row in rows
+    ]
+    return markdown_table(["Agent", "Steps a second", f"Cost, with {rows[1]['case']} at 1"], cells)
+
+
 def tables():
     special = {"startup": _startup, "learning": _learning, "scaling": _scaling}
+    special["team_learners"] = _rates
     for path in sorted((RESULTS / "speed").glob("*.json")):
         render = special.get(path.stem, _ratios)
         yield f"speed-{path.stem}", render(json.loads(path.read_text())["rows"])

@@ -35,6 +35,10 @@ class SharedVecEnv(VecEnv):
     def game_states(self) -> np.ndarray:
         """Return each game's whole state."""
 
+    def game_starts(self) -> np.ndarray:
+        """Mark the games that have just begun without a done, as within a match."""
+        return np.zeros(self.num_envs // self.rows_per_game, bool)
+
     def state(self) -> np.ndarray:
         """Return the state of each row's game."""
         return self._per_row(self.game_states())

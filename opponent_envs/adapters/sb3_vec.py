@@ -97,6 +97,9 @@ class GameVecEnv(Adapter, SharedVecEnv):
     def game_states(self) -> np.ndarray:
         return self.batch.state()
 
+    def game_starts(self) -> np.ndarray:
+        return (self.batch.records["steps"] == 0) & (self.batch.records["match_steps"] > 0)
+
     def get_images(self) -> Sequence[np.ndarray]:
         return [frame(self.game, self.batch.record(index)) for index in range(self.batch.size)]
 

@@ -1,5 +1,7 @@
 """The SMAC Python API, which the runners of PyMARL and EPyMARL call."""
 
+import multiprocessing
+import zlib
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -24,6 +26,10 @@ class _SMACBase(SingleAdapter):
         self.n_agents, self.n_enemies = self.batch.team_sizes
         self.n_actions = self.batch.action_counts[LEFT]
         self._next_seed = seed
+        if seed is not None and multiprocessing.parent_process():
+            # PyMARL gives every worker one seed, and they would all play the same starts.
+            worker = zlib.crc32(multiprocessing.current_process().name.encode())
+            self._next_seed = worker << 64 | seed
         self._endings: Counter[str] = Counter()
         self._seen: tuple[np.ndarray, np.ndarray] | None = None
 

@@ -87,11 +87,15 @@ def _on_offer(g: Record, side: int, target: Unit) -> bool:
 
 
 @rule
-def _mask_unranged(g: Record, kinds: Tables, side: int, heals: bool, row: np.ndarray) -> None:
+def _mask_unranged(
+    g: Record, kinds: Tables, side: int, member: int, heals: bool, row: np.ndarray
+) -> None:
     team = side if heals else 1 - side
     for slot in range(size_of(g, team)):
         other = unit_of(g, team, slot)
-        untreatable = heals and kinds[other["kind"]]["weapon"] == HEALING
+        # Under fog, barring the other medivacs would tell the type of a friend that is not seen.
+        known = slot == member or not g["fogged"][side]
+        untreatable = heals and known and kinds[other["kind"]]["weapon"] == HEALING
         row[FIRST_TARGET + slot] = _on_offer(g, side, other) and not untreatable
 
 
@@ -105,7 +109,7 @@ def mask(g: Record, kinds: Tables, side: int, member: int, row: np.ndarray) -> N
     row[NORTH], row[SOUTH], row[EAST], row[WEST] = open_ways(unit, side)
     kind = kinds[unit["kind"]]
     if not g["action_mask"]:
-        _mask_unranged(g, kinds, side, kind["weapon"] == HEALING, row)
+        _mask_unranged(g, kinds, side, member, kind["weapon"] == HEALING, row)
     elif kind["weapon"] == HEALING:
         for friend in range(size_of(g, side)):
             row[FIRST_TARGET + friend] = can_heal(g, kinds, side, member, friend)

@@ -2,9 +2,9 @@
 
 from opponent_envs.core.jit import rule
 from opponent_envs.core.record import Record
-from opponent_envs.core.streams import FOG, peek, to_normal
+from opponent_envs.core.streams import FOG, peek, two_normals
 
-_DRAWS_PER_PAIR = 5  # One for detection, two for each axis of noise.
+_DRAWS_PER_PAIR = 2  # One for detection, one for noise.
 
 
 @rule
@@ -29,8 +29,5 @@ def blur(g: Record, side: int, member: int, enemy: int) -> tuple[float, float]:
     """Return this step's error in where a player sees an enemy, in the player's own frame."""
     if g["noise"] == 0 or not g["fogged"][side]:
         return 0.0, 0.0
-    draw = _first_draw(g, side, member, enemy)
-    return (
-        g["noise"] * to_normal(peek(g, FOG, draw + 1), peek(g, FOG, draw + 2)),
-        g["noise"] * to_normal(peek(g, FOG, draw + 3), peek(g, FOG, draw + 4)),
-    )
+    x, y = two_normals(peek(g, FOG, _first_draw(g, side, member, enemy) + 1))
+    return g["noise"] * x, g["noise"] * y

@@ -56,10 +56,9 @@ class ModelPolicy:
         expected = team_action_space(self._players_per_row, action_count)
         if getattr(model, "action_space", expected) != expected:
             raise ValueError(f"the agent plays {model.action_space}, this seat takes {expected}")
-        parameters = inspect.signature(model.predict).parameters
-        self._parameters = set(parameters)
-        if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
-            self._parameters |= {"state", "episode_start", "deterministic"}
+        self._parameters = predict_parameters(model)
+        # A model that trained under VecNormalize reads observations through its statistics.
+        self._normaliser = getattr(model, "_vec_normalize_env", None)
         self._state: Any = None
         self._stateless = False
 
@@ -80,14 +79,22 @@ class ModelPolicy:
             "deterministic": False,
             "action_masks": masks.astype(bool),
         }
+        seen = {"observation": features, "action_mask": masks} if self._wants_dict else features
         result = self._model.predict(
-            {"observation": features, "action_mask": masks} if self._wants_dict else features,
+            self._normaliser.normalize_obs(seen) if self._normaliser else seen,
             **{name: value for name, value in offered.items() if name in self._parameters},
         )
         if not (isinstance(result, tuple) and len(result) == 2):
             raise ValueError("an opponent's predict must return (actions, state), as SB3's does")
         actions, self._state = result
         return np.asarray(actions).reshape(-1)
+
+
+def predict_parameters(model: Any) -> set[str]:
+    """Name the arguments that a model's `predict` takes. `**kwargs` stands for SB3's own."""
+    parameters = inspect.signature(model.predict).parameters
+    open_ended = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+    return {*parameters, *(("state", "episode_start", "deterministic") if open_ended else ())}
 
 
 def team_action_space(team_size: int, action_count: int) -> spaces.Space:

@@ -1,7 +1,7 @@
 """Each game's random streams: SplitMix64 counters kept in its record."""
 
-import math
 import numbers
+from statistics import NormalDist
 
 import numpy as np
 
@@ -14,6 +14,9 @@ GAME, FOG = 2, 3
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _MIX_1 = np.uint64(0xBF58476D1CE4E5B9)
 _MIX_2 = np.uint64(0x94D049BB133111EB)
+# Box-Muller's logarithm and cosine would cost more than the rest of a step.
+_QUANTILES = 4096
+_NORMAL = np.array([NormalDist().inv_cdf((k + 0.5) / _QUANTILES) for k in range(_QUANTILES)], "f4")
 
 
 def game_keys(seed: int | None, count: int) -> np.ndarray:
@@ -64,15 +67,10 @@ def integer(g: Record, stream: int, low: int, high: int) -> int:
 
 
 @rule
-def normal(g: Record, stream: int) -> float:
-    """Draw from the standard normal distribution."""
-    return to_normal(uniform(g, stream), uniform(g, stream))
-
-
-@rule
-def to_normal(first: float, second: float) -> float:
-    """Turn two uniforms into a standard normal value (Box-Muller)."""
-    return math.sqrt(-2.0 * math.log(1.0 - first)) * math.cos(2.0 * math.pi * second)
+def two_normals(draw: float) -> tuple[float, float]:
+    """Turn a uniform into two independent standard normal values, one from each of two parts."""
+    bits = np.uint32(draw * _QUANTILES**2)
+    return _NORMAL[bits // _QUANTILES], _NORMAL[bits % _QUANTILES]
 
 
 @rule

@@ -110,11 +110,11 @@ def test_a_nan_loss_stops_before_it_reaches_the_weights():
 
 
 def test_learns_small_soccer():
-    size = {"width": 7, "height": 4}
-    env = make_vec_env(SOCCER, 64, close_starts=0.5, possession_reward=0.3, **size)
-    model = OpponentDQN("DualMoePolicy", env, double_q=True, target_update_interval=2000, seed=0)
+    size = {"width": 9, "height": 6}  # The best possible is at most 0.997.
+    env = make_vec_env(SOCCER, 256, close_starts=0.7, possession_reward=0.25, **size)
+    model = OpponentDQN("DualMoePolicy", env, double_q=True, seed=0)
     assert agent_zoo.evaluate("random", SOCCER, 500, **size).mean_reward < -0.4
-    assert agent_zoo.evaluate(model.learn(400_000), SOCCER, 500, **size).mean_reward > 0.6
+    assert agent_zoo.evaluate(model.learn(2_500_000), SOCCER, 500, **size).mean_reward > 0.9
 
 
 @pytest.mark.parametrize(("label", "policy"), [("type", "MoePolicy"), ("action", "Fc2Policy")])

@@ -255,6 +255,14 @@ def test_changing_what_a_unit_cannot_see_changes_nothing_for_it(
         assert ours.tobytes() == theirs[::4].tobytes()
 
 
+def test_a_medivacs_mask_hides_the_type_of_an_unseen_friend():
+    def mask_with(friend):
+        left = [("medivac", 4, 4), (friend, 20, 20), ("marine", 5, 5)]
+        return Scene(left, [("marine", 30, 30)], sight=3, action_mask=False).step().mask()
+
+    assert mask_with("marine")[ATTACK:] == mask_with("medivac")[ATTACK:] == [0, 1, 1]
+
+
 def test_noise_blurs_enemies_alone():
     batches = [Batch(Battle(), 500, fog=Fog(noise=noise)) for noise in (0, 0.5)]
     for batch in batches:

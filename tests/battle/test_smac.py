@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -81,6 +83,17 @@ def test_epymarl_reset_and_step():
     assert_equal(env.reset(seed=1)[0], first)
     env.seed(1)
     assert_equal(env.reset()[0], first)
+
+
+def test_workers_with_one_seed_play_different_starts(monkeypatch):
+    def start(worker):
+        monkeypatch.setattr("multiprocessing.parent_process", lambda: True)
+        monkeypatch.setattr("multiprocessing.current_process", lambda: SimpleNamespace(name=worker))
+        env = SMACEnv(seed=0)
+        monkeypatch.undo()
+        return env.reset()[1].tolist()
+
+    assert start("Process-1") == start("Process-1") != start("Process-2")
 
 
 def test_mistakes():

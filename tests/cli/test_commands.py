@@ -10,9 +10,10 @@ import imageio.v3 as iio
 import pytest
 
 import agent_zoo
-from agent_zoo.agents import AGENTS
+from agent_zoo.agents import AGENTS, DRON_AGENTS
 from agent_zoo.runs.config import plan
 from agent_zoo.runs.folder import RunFolder
+from agent_zoo.runs.loading import locate
 from agent_zoo.runs.training import build_model, train
 
 
@@ -56,7 +57,7 @@ def test_a_run_folder_is_an_opponent(run):
     assert env.step(0)[4]["opponent_action"] == expected
 
 
-@pytest.mark.parametrize("agent", [*AGENTS, "dron-fc2+type", "dual-moe+action"])
+@pytest.mark.parametrize("agent", [*DRON_AGENTS, "dron-fc2+type", "dual-moe+action"])
 @pytest.mark.parametrize("preset", ["default", "paper"])
 def test_each_name_builds_what_it_says(agent, preset):
     model = build_model(plan("soccer", agent, preset))
@@ -89,13 +90,45 @@ def test_nothing_is_overwritten(cli, run, tiny, tmp_path):
         (["soccer", "--steps", "0"], "steps"),
         (["soccer", "--seed", "-1"], "seed"),
         (["soccer", "--set", "gama=1"], "no setting 'gama'"),
-        (["soccer", "--set", "gamma=high"], "does not fit"),
+        (["soccer", "--set", "gamma=high"], "gamma='high'"),
+        (["soccer", "--set", "tau=5"], "tau=5"),
+        (["soccer", "--set", "batch_size=25.5"], "batch_size=25.5"),
+        (["soccer", "--set", "learning_rate=[0.003,0]"], "learning_rate="),
+        (["battle", "--set", "learning_rate=abc"], "learning_rate="),
+        (["soccer", "--set", 'learning_rate={"$schedule": []}'], "list of numbers"),
+        (["soccer", "--set", "agent=dqn"], "--agent"),
+        (["soccer", "--set", "evaluation_options=3"], "evaluation_options=3"),
+        (["soccer", "--evaluate-with", "opponent=nobody"], "offensive"),
+        (["soccer", "--evaluate-with", "features=paper"], "other observations"),
+        (["soccer", "--device", "gpu"], "device 'gpu'"),
         (["soccer", "stray"], "unexpected 'stray'"),
     ],
 )
 def test_a_mistake_gets_one_line_and_leaves_no_folder(cli, tmp_path, words, message):
     assert message in cli("train", *words, "--out", tmp_path / "a", fails=True)
     assert not (tmp_path / "a").exists()
+
+
+def test_a_run_that_fails_at_once_does_not_block_the_corrected_one(cli, tiny, tmp_path):
+    words = ["train", "soccer", "--agent=mappo", "--set=policy=GruPolicy", *tiny[:-1]]
+    assert "multiple of" in cli(*words, "--set=n_steps=12", "--out", tmp_path, fails=True)
+    assert "mean reward" in cli(*words, "--out", tmp_path)
+
+
+def test_another_game_does_not_keep_the_fog_of_the_runs_own(cli, tmp_path):
+    run = shutil.copytree(locate("soccer/dqn"), tmp_path / "fogged")
+    (run / "config.json").write_text(plan("partialsoccer", "dqn").model_dump_json())
+    fogged, clear = (
+        json.loads(cli("evaluate", run, "--json", "--games=200", *more))["mean_reward"]
+        for more in ([], ["--game=soccer"])
+    )
+    assert fogged < 0.6 and clear > 0.9
+
+
+def test_fog_in_training_is_not_pooled_with_fog_in_tests(cli, tiny, tmp_path):
+    for seed, fog in enumerate(("--detection=0.5", "--evaluate-with=detection=0.5")):
+        cli("train", "soccer", fog, "--seed", seed, "--out", tmp_path / str(seed), *tiny)
+    assert cli("report", tmp_path).count("detection=0.5) | 1 |") == 2
 
 
 def test_a_damaged_run_gets_one_line(cli, run, tmp_path):
@@ -113,6 +146,9 @@ def test_a_damaged_run_gets_one_line(cli, run, tmp_path):
         file = shutil.copytree(run, tmp_path / str(number)) / name
         file.unlink() if content is None else file.write_bytes(content)
         assert message in cli("evaluate", file.parent, fails=True)
+        if name != "config.json":
+            assert message in cli("train", "--resume", "--out", file.parent, fails=True)
+    assert "unknown option 'agent'" in cli("evaluate", run, "--agent", "dqn", fails=True)
     assert "other observations" in cli("evaluate", run, "--features", "paper", fails=True)
 
 

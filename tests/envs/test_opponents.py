@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from sb3_contrib import MaskablePPO, RecurrentPPO
 from stable_baselines3 import DQN, PPO
+from stable_baselines3.common.vec_env import VecNormalize
 
 import agent_zoo
 from opponent_envs import make_vec_env, soccer_v0
@@ -129,3 +130,17 @@ def test_rubbish_from_a_function_is_refused_and_changes_nothing(rubbish):
     with pytest.raises(ValueError, match="opponent <lambda>"):
         env.step([0, 0])
     assert np.array_equal(env.state(), before)
+
+
+def test_a_model_trained_under_vec_normalize_is_shown_normalised_observations(monkeypatch):
+    normaliser = VecNormalize(make_vec_env(SOCCER))
+    normaliser.obs_rms.mean[:], normaliser.obs_rms.var[:] = 3, 4
+    model, shown = DQN("MlpPolicy", normaliser, buffer_size=1), []
+
+    def predict(observation, **arguments):
+        shown.append((observation[0, 9], arguments["deterministic"]))  # pitch_y_max is always 1.
+        return np.full(len(observation), STAND), None
+
+    monkeypatch.setattr(model, "predict", predict)
+    agent_zoo.evaluate(model, SOCCER, 2)
+    assert set(shown) == {(-1, True)}

@@ -69,8 +69,20 @@ def test_qbreader_backup(tmp_path):
     ],
 )
 def test_packet_answer_lines_lose_only_their_notes(tmp_path, line, answer):
-    content = json.dumps({"tossups": [{"question": TEXT, "answer": line}]})
+    content = json.dumps({"tossups": [{"question": TEXT, "answer": line, "subcategory": ""}]})
     assert read(read_questions, tmp_path / "packet.json", content)[0][0].answer == answer
+
+
+@pytest.mark.parametrize("name", ["Benzo[a]pyrene", "Quill (the river in the far north)"])
+def test_a_plain_table_keeps_its_answers_whole(tmp_path, name):
+    content = table([["text", "answer", "page"], [TEXT, f"{name} [accept Q]", 12]])
+    assert read(read_questions, tmp_path / "questions.csv", content)[0][0].answer == name
+
+
+def test_only_kaggles_columns_make_a_positive_position_right(tmp_path):
+    content = table([["question", "user", "position", "answer", "is_correct"], [1, 2, 30, "x", 0]])
+    with pytest.raises(ValueError, match="column named correct"):
+        read(read_buzzes, tmp_path / "buzzes.csv", content)
 
 
 def test_hes_files(tmp_path):

@@ -78,6 +78,12 @@ def test_callbacks_the_log_and_wrappers(tmp_path):
     assert model.learn(999, lambda *_: model.num_timesteps < 12).num_timesteps == 12
 
 
+def test_the_imitator_learns_nothing_from_the_jump_between_a_matchs_games():
+    env = make_vec_env("opponent_envs/Soccer-v0", 8, opponent="offensive", match_length=5)
+    scales = small(IMAXPPO, env).learn(1600).policy.imitator.scales
+    assert scales.tolist() == pytest.approx([1 / 26, 1 / 17], abs=1e-6)  # One cell on each axis.
+
+
 def test_a_time_limit_keeps_its_last_state():
     env, longer = battle(max_cycles=2, seed=0), battle(seed=0)
     for each in (longer, env):

@@ -1,0 +1,27 @@
+"""Trains the eight team agents on three seeds of each task. Run it again to finish what is left.
+
+Usage: python -m benchmarks.teams.sweeps RUNS [TASK ...]
+"""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from opponent_envs.battle.game import Battle
+
+TASKS = {
+    **{scenario: ["battle", "--scenario", scenario] for scenario in Battle.scenarios},
+    **{
+        f"goldminer_{bots}": ["goldminer", "--opponent", bots]
+        for bots in ("easy", "medium", "hard")
+    },
+    "partialsoccer": ["partialsoccer", "--agents", "dron,teams", "--steps", "8000000"],
+}
+
+if __name__ == "__main__":
+    runs, *chosen = sys.argv[1:]
+    if unknown := set(chosen) - set(TASKS):
+        sys.exit(f"unknown tasks {sorted(unknown)}; the tasks are {', '.join(TASKS)}")
+    for task in chosen or TASKS:
+        command = ["-m", "agent_zoo", "sweep", *TASKS[task], "--out", Path(runs) / task]
+        subprocess.run([sys.executable, *command], check=True)
