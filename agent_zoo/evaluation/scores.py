@@ -85,8 +85,7 @@ def play_games(agent: Any, env_id: str, games: int, seed: int, **options: Any) -
     for round_number in range(rounds):
         batch.reset(None if round_number else seed)
         batch.play_out()
-        rewards, steps = batch.records["match_reward"][:, LEFT], batch.records["match_steps"]
-        columns.append((rewards.copy(), batch.outcomes(LEFT), steps.copy()))
+        columns.append((batch.returns.copy(), batch.outcomes(LEFT), batch.lengths.copy()))
     return Played(*(np.concatenate(column)[:games] for column in zip(*columns)))
 
 

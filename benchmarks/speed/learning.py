@@ -78,26 +78,40 @@ def seconds_to_score(library, seed, limit):
     The schedules span the preset's budget, then stay at their last values: the learning rate at a
     tenth of its first, so that a slower learner can go on.
     """
-    from agent_zoo import evaluate
-
     config, model = _model(library, "decouple-dual-moe", seed)
     stretch = 20
     model.exploration_fraction /= stretch
-    if library == "ours" or library == "sb3":
+    if library != "sbx":
         first = model.lr_schedule(1)
         model.lr_schedule = lambda left: first * max(1 - stretch * (1 - left), 0.1)
     if library != "ours":
         model.exploration_schedule.end_fraction = model.exploration_fraction
+    return _race(model, config.game, stretch * config.steps, limit)
+
+
+def seconds_with_sb3_defaults(seed, limit):
+    """The same for stock DQN as it comes, on one `gym.make` env with the preset's aids."""
+    import gymnasium as gym
+    from stable_baselines3 import DQN
+
+    config, ours = _model("ours", "decouple-dual-moe", seed)
+    model = DQN(type(ours.policy), gym.make(config.game, **config.env_options), seed=seed)
+    return _race(model, config.game, 1_000_000, limit)
+
+
+def _race(model, game, steps, limit):
+    from agent_zoo import evaluate
+
     spent, resumed, next_test, reached = 0.0, time.process_time(), _TEST_EVERY, None
 
     def on_step(*_):
         nonlocal spent, resumed, next_test, reached
         if model.num_timesteps >= next_test:
             spent += time.process_time() - resumed
-            if evaluate(model, config.game, _TEST_GAMES).mean_reward >= SCORE:
+            if evaluate(model, game, _TEST_GAMES).mean_reward >= SCORE:
                 reached = spent
             resumed, next_test = time.process_time(), next_test + _TEST_EVERY
         return reached is None and spent < limit
 
-    model.learn(stretch * config.steps, on_step)
+    model.learn(steps, on_step)
     return reached

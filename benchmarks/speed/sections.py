@@ -90,6 +90,13 @@ def learning(ours, peers):
         }
 
 
+def learning_defaults(ours, peers):
+    seconds = ours("seconds_to_score", library="ours", seed=0, limit=600)
+    limit = PATIENCE * (seconds or 100)
+    theirs = ours("seconds_with_sb3_defaults", seed=0, limit=limit)
+    yield {"seed": 0, "ours": seconds, "limit": limit, "sb3": theirs}
+
+
 def team_learners(ours, peers):
     for agent in TEAM_AGENTS:
         yield {"case": agent, "rate": round(ours("team_rate", agent=agent))}
@@ -103,4 +110,5 @@ def startup(ours, peers):
 
 
 _SIMULATION = (soccer, quizbowl, quizbowl_coin, teams, scaling, fog, startup)
-SECTIONS = {part.__name__: part for part in (*_SIMULATION, updates, learning, team_learners)}
+_TRAINING = (updates, learning, learning_defaults, team_learners)
+SECTIONS = {part.__name__: part for part in (*_SIMULATION, *_TRAINING)}

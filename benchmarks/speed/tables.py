@@ -32,8 +32,10 @@ def _learning(rows):
         ratio = f" ({row[library] / row['ours']:.1f}x)" if row["ours"] and library != "ours" else ""
         return f"{row[library]:.0f} s{ratio}"
 
-    cells = [[row["seed"], *(cell(row, name) for name in ("ours", "sb3", "sbx"))] for row in rows]
-    return markdown_table(["Seed", "OpponentDQN", "SB3 DQN", "sbx DQN"], cells)
+    names = {"ours": "OpponentDQN", "sb3": "SB3 DQN", "sbx": "sbx DQN"}
+    timed = [library for library in names if library in rows[0]]
+    cells = [[row["seed"], *(cell(row, library) for library in timed)] for row in rows]
+    return markdown_table(["Seed", *map(names.get, timed)], cells)
 
 
 def _scaling(rows):
@@ -58,7 +60,7 @@ def _rates(rows):
 
 def tables():
     special = {"startup": _startup, "learning": _learning, "scaling": _scaling}
-    special["team_learners"] = _rates
+    special |= {"learning_defaults": _learning, "team_learners": _rates}
     for path in sorted((RESULTS / "speed").glob("*.json")):
         render = special.get(path.stem, _ratios)
         yield f"speed-{path.stem}", render(json.loads(path.read_text())["rows"])

@@ -1,6 +1,7 @@
 """Measures a case, which is a function that does some work and returns how much."""
 
 import json
+import os
 import sys
 import time
 from collections.abc import Callable
@@ -22,7 +23,8 @@ def best_rate(work: Work, rounds: int = 5, seconds: float = 0.3) -> float:
 
 def serve(cases: dict[str, Callable]) -> None:
     """Answer each line of standard input, a JSON [case, arguments], with its figure."""
-    answers, sys.stdout = sys.stdout, sys.stderr  # Peers print as they load.
+    answers = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # Peers print as they load.
     for line in sys.stdin:
         name, arguments = json.loads(line)
         print(json.dumps(cases[name](**arguments)), file=answers, flush=True)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from opponent_envs.adapters.base import Adapter
-from opponent_envs.adapters.mask_infos import MaskInfos
+from opponent_envs.adapters.mask_rows import MaskRows
 from opponent_envs.adapters.sb3_shared import SharedVecEnv
 from opponent_envs.core.record import LEFT, TRUNCATED
 from opponent_envs.core.screen import frame
@@ -29,7 +29,7 @@ class GameVecEnv(Adapter, SharedVecEnv):
         self.metadata = metadata
         self._action_shape = (rows,) if players == 1 else (rows, players)
         self._next_seed = seed
-        self._mask_infos = MaskInfos(players * self.batch.action_counts[LEFT])
+        self._mask_rows = MaskRows(players * self.batch.action_counts[LEFT])
 
     def reset(self) -> Any:
         self.batch.reset(self._next_seed)
@@ -45,7 +45,7 @@ class GameVecEnv(Adapter, SharedVecEnv):
         ended = batch.step()
         self._auto_render()
         rewards, status, outcomes = batch.results()
-        rewards, dones = map(self._per_row, (rewards.astype(np.float32), status.astype(bool)))
+        rewards, dones = self._per_row(rewards.astype(np.float32)), self._per_row(status != 0)
         labels = batch.labels(LEFT) if self._labels else None
         endings = self._restart(status, outcomes) if ended else ()
         observations, infos = self._observe()
@@ -63,28 +63,39 @@ class GameVecEnv(Adapter, SharedVecEnv):
         self, statuses: np.ndarray, outcomes: np.ndarray
     ) -> Iterable[tuple[int, dict[str, Any]]]:
         """Start the finished games again, and return each of their rows with its last info."""
-        batch, games, records = self.batch, statuses.nonzero()[0], self.batch.records
-        rows = (games[:, None] * self.rows_per_game + np.arange(self.rows_per_game)).ravel()
-        features, masks = (each.reshape(len(rows), -1) for each in batch.observe(LEFT, games))
-        per_game = (outcomes, statuses, records["match_reward"][:, LEFT], records["match_steps"])
+        batch, size = self.batch, self.rows_per_game
+        rows = games = statuses.nonzero()[0]
+        if size > 1:
+            rows = (games[:, None] * size + np.arange(size)).ravel()
+        features, masks = batch.observe(LEFT, games)
+        features, masks = features.reshape(len(rows), -1), masks.reshape(len(rows), -1)
+        per_game = (outcomes, statuses, batch.returns, batch.lengths)
         columns = [self._per_row(values[games]).tolist() for values in per_game]
-        elapsed, infos = time.time() - self._started_at, self._mask_infos(masks)
+        elapsed = time.time() - self._started_at
+        infos = [
+            {
+                "action_mask": mask,
+                "terminal_observation": self._observation(last, mask),
+                "outcome": outcome,
+                "is_success": outcome == 1,
+                "TimeLimit.truncated": status == TRUNCATED,
+                "episode": {"r": reward, "l": length, "t": elapsed},
+            }
+            for last, mask, outcome, status, reward, length in zip(
+                features, self._mask_rows(masks), *columns
+            )
+        ]
         if TRUNCATED in columns[1]:  # A centralised critic bootstraps from it.
             for info, state in zip(infos, self._per_row(batch.state(LEFT, games))):
                 info["terminal_state"] = state
         batch.restart(games)
-        for info, last, outcome, status, reward, length in zip(infos, features, *columns):
-            info["terminal_observation"] = self._observation(last, info["action_mask"])
-            info["outcome"], info["is_success"] = outcome, outcome == 1
-            info["TimeLimit.truncated"] = status == TRUNCATED
-            info["episode"] = {"r": reward, "l": length, "t": elapsed}
         return zip(rows.tolist(), infos)
 
     def _observe(self) -> tuple[Any, list[dict[str, Any]]]:
         features, masks = self.batch.observe(LEFT)
         self._masks = masks = masks.reshape(self.num_envs, -1)
         observations = self._observation(features.reshape(self.num_envs, -1), masks)
-        return observations, self._mask_infos(masks)
+        return observations, [{"action_mask": mask} for mask in self._mask_rows(masks)]
 
     def action_masks(self) -> np.ndarray:
         self.batch.require_reset()

@@ -79,10 +79,12 @@ class Batch:
         self._kernels = build_kernels(self.game.rules, self.records.dtype)
         # Live views: whoever hands these out must copy them.
         self.rewards, self.status = self.records["reward"], self.records["status"]
+        self.returns = self.records["match_reward"][:, LEFT]
+        self.lengths = self.records["match_steps"]
         self._scores = self.records["match_score"]
 
     def __getstate__(self) -> dict[str, Any]:
-        bound = ("_kernels", "rewards", "status", "_scores")
+        bound = ("_kernels", "rewards", "status", "returns", "lengths", "_scores")
         return {name: value for name, value in vars(self).items() if name not in bound}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -84,7 +84,7 @@ def _acceptable(records: np.ndarray, actions: np.ndarray, if_finished: int) -> b
 def build_kernels(rules: Rules, dtype: np.dtype) -> Kernels:
     """Bind the loops to one game. Each compiles when first called."""
     start_match, start_game, script, advance, remember, observe_member, whole_state = rules[:7]
-    mask = rules.mask or _allow_all
+    mask, masked = rules.mask or _allow_all, rules.mask is not None
     position = rules.position or _nowhere
 
     @rule
@@ -200,14 +200,15 @@ def build_kernels(rules: Rules, dtype: np.dtype) -> Kernels:
         masks: np.ndarray,
     ) -> None:
         row = 0
+        masks.fill(not masked)
         for side in range(sides == RIGHT, 1 + (sides != LEFT)):
             for index in games:
                 g = records[index]
                 for member in range(g["team_size"][side]):
                     fill(observations[row], 0)
                     observe_member(g, tables, side, member, observations[row])
-                    fill(masks[row], 0)
-                    mask(g, tables, side, member, masks[row])
+                    if masked:
+                        mask(g, tables, side, member, masks[row])
                     row += 1
 
     def state(
