@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Iterable
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -19,14 +19,13 @@ from agent_zoo.algorithms.settings import checked_rate
 from agent_zoo.algorithms.signals import read_observation
 from agent_zoo.algorithms.storage import SafelyStored
 from agent_zoo.networks.policies import MAX_WIDTH
-from agent_zoo.networks.towers import Tower
+from agent_zoo.teams.policy import Memory, TeamPolicy, TeamShape
 from agent_zoo.teams.signals import Seen, Step, TeamSignals, team_env
 from opponent_envs.core.layout import features_space
 from opponent_envs.core.options import Options
 
 POLICIES = ("MlpPolicy", "GruPolicy")
 MAX_BYTES = 2**35
-NO_ACTION = -1
 
 
 class TeamSettings(Options):
@@ -35,47 +34,6 @@ class TeamSettings(Options):
     max_grad_norm: float = Field(10, gt=0)
     chunk_length: int = Field(8, ge=1, le=10_000)
     n_steps: int = Field(ge=1, le=1_000_000)
-
-
-class TeamShape(NamedTuple):
-    agents: int
-    states: int
-    features: int
-    actions: int
-
-
-class Memory(NamedTuple):
-    """What each actor carries from one step to the next."""
-
-    hidden: Tensor
-    previous_actions: Tensor
-
-    def wiped(self, rows: Tensor) -> "Memory":
-        hidden = self.hidden.masked_fill(rows[:, None], 0)
-        return Memory(hidden, self.previous_actions.masked_fill(rows, NO_ACTION))
-
-
-class TeamPolicy(nn.Module):
-    """Every network of a learner. Only `scores` is needed to play."""
-
-    actor: Tower
-    optimizer: torch.optim.Optimizer
-
-    @property
-    def remembers(self) -> bool:
-        return self.actor.memory_size > 0
-
-    def blank_memory(self, rows: int) -> Memory:
-        hidden = self.actor.blank_memory(rows)
-        return Memory(hidden, torch.full((rows,), NO_ACTION, device=hidden.device))
-
-    def actor_inputs(self, features: Tensor, memory: Memory) -> Tensor:
-        return features
-
-    def scores(self, inputs: Tensor, masks: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
-        """Return each action's logit or value, -inf where it is masked, and the new memory."""
-        scores, hidden = self.actor.step(inputs, hidden)
-        return scores.where(masks, -math.inf), hidden
 
 
 class _ProgressBar(ProgressBarCallback):
@@ -320,8 +278,3 @@ class TeamAlgorithm(SafelyStored):
         self.logger.record("time/total_timesteps", self.num_timesteps, exclude="tensorboard")
         self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
         self.logger.dump(self.num_timesteps)
-
-
-def pick(stored: Tensor, index: Tensor) -> Tensor:
-    """Take from (step, row, ...) the entries with these flat numbers, in `index`'s shape."""
-    return stored.flatten(0, 1).index_select(0, index.flatten()).unflatten(0, index.shape)

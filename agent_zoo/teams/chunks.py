@@ -1,4 +1,4 @@
-"""Replay for the team Q-learners: runs of consecutive steps, and their targets."""
+"""Runs of consecutive steps: picking them, and the Q-learners' replay and targets."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from agent_zoo.teams.base import pick
+
+def pick(stored: Tensor, index: Tensor) -> Tensor:
+    """Take from (step, row, ...) the entries with these flat numbers, in `index`'s shape."""
+    return stored.flatten(0, 1).index_select(0, index.flatten()).unflatten(0, index.shape)
 
 
 class Chunks(NamedTuple):

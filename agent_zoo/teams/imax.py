@@ -7,8 +7,9 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from agent_zoo.teams.base import Memory, TeamPolicy, TeamShape, pick
+from agent_zoo.teams.chunks import pick
 from agent_zoo.teams.imitators import IMITATORS, Pairs
+from agent_zoo.teams.policy import Memory, TeamPolicy, TeamShape
 from agent_zoo.teams.ppo import MAPPO, ActorCritic, PPOSettings, Rollout
 from opponent_envs.core.layout import enemy_rows
 

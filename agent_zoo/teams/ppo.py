@@ -10,7 +10,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from agent_zoo.networks.towers import Tower
-from agent_zoo.teams.base import Memory, TeamAlgorithm, TeamPolicy, TeamSettings, TeamShape, pick
+from agent_zoo.teams.base import TeamAlgorithm, TeamSettings
+from agent_zoo.teams.chunks import pick
+from agent_zoo.teams.policy import Memory, TeamPolicy, TeamShape
 from agent_zoo.teams.signals import Seen, Step
 
 _BARRED = -1e9  # A finite logit, since 0 * -inf in the entropy would be NaN.

@@ -13,8 +13,9 @@ from agent_zoo.algorithms.exploration import random_allowed
 from agent_zoo.algorithms.settings import Exploration
 from agent_zoo.networks.mixers import DuplexMixer, Mixer, MonotonicMixer
 from agent_zoo.networks.towers import Tower
-from agent_zoo.teams.base import Memory, TeamAlgorithm, TeamPolicy, TeamSettings, TeamShape
+from agent_zoo.teams.base import TeamAlgorithm, TeamSettings
 from agent_zoo.teams.chunks import ChunkReplay, Chunks, lambda_returns
+from agent_zoo.teams.policy import Memory, TeamPolicy, TeamShape
 from agent_zoo.teams.signals import Seen, Step
 
 

@@ -1,0 +1,52 @@
+"""What every team learner's networks share: the actor, and its memory."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from agent_zoo.networks.towers import Tower
+
+NO_ACTION = -1
+
+
+class TeamShape(NamedTuple):
+    agents: int
+    states: int
+    features: int
+    actions: int
+
+
+class Memory(NamedTuple):
+    """What each actor carries from one step to the next."""
+
+    hidden: Tensor
+    previous_actions: Tensor
+
+    def wiped(self, rows: Tensor) -> "Memory":
+        hidden = self.hidden.masked_fill(rows[:, None], 0)
+        return Memory(hidden, self.previous_actions.masked_fill(rows, NO_ACTION))
+
+
+class TeamPolicy(nn.Module):
+    """Every network of a learner. Only `scores` is needed to play."""
+
+    actor: Tower
+    optimizer: torch.optim.Optimizer
+
+    @property
+    def remembers(self) -> bool:
+        return self.actor.memory_size > 0
+
+    def blank_memory(self, rows: int) -> Memory:
+        hidden = self.actor.blank_memory(rows)
+        return Memory(hidden, torch.full((rows,), NO_ACTION, device=hidden.device))
+
+    def actor_inputs(self, features: Tensor, memory: Memory) -> Tensor:
+        return features
+
+    def scores(self, inputs: Tensor, masks: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
+        """Return each action's logit or value, -inf where it is masked, and the new memory."""
+        scores, hidden = self.actor.step(inputs, hidden)
+        return scores.where(masks, -math.inf), hidden
