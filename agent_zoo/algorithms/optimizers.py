@@ -26,7 +26,10 @@ class FlatParameters:
 
 
 class CentredRMSprop(torch.optim.Optimizer):
-    """DeepMind's RMSProp. Unlike torch's, it adds `eps` under the root."""
+    """DeepMind's RMSProp. Unlike torch's, it adds `eps` under the root.
+
+    Their 0.01 is for a gradient summed over the batch. For a mean, divide it by the size squared.
+    """
 
     def __init__(
         self, params: Iterable[Tensor], lr: float, decay: float = 0.95, eps: float = 0.01
