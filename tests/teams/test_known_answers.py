@@ -75,7 +75,8 @@ def value_of(model, states):
 @pytest.mark.parametrize(("truncates", "value"), [(True, 2), (False, 1.5)])
 @pytest.mark.parametrize("algorithm", [IPPO, MAPPO, QMIX, QPLEX])
 def test_a_time_limit_is_bootstrapped_and_an_ending_is_not(algorithm, truncates, value):
-    one_step = {"td_lambda": 0} if issubclass(algorithm, QMIX) else {"gae_lambda": 0}
+    every_action = {"td_lambda": 0, "exploration_final_eps": 1, "batch_size": 128}
+    one_step = every_action if issubclass(algorithm, QMIX) else {"gae_lambda": 0}
     model = trained(algorithm, Pension(truncates), 4000, gamma=0.5, **one_step)
     assert value_of(model, IDS.reshape(1, 4)) == pytest.approx(value, abs=0.1)
 
