@@ -35,7 +35,8 @@ def _default_agent():
 def tables():
     yield "soccer-default-agent", _default_agent()
     for sweep in (RESULTS / "soccer").iterdir():
-        yield f"soccer-{sweep.name}", beside_liu(f"soccer/{sweep.name}", PUBLISHED, 3)
+        published = {} if sweep.name.endswith("9x6") else PUBLISHED
+        yield f"soccer-{sweep.name}", beside_liu(f"soccer/{sweep.name}", published, 3)
 
 
 def figures():
