@@ -3,6 +3,11 @@
 import numpy as np
 
 
+def annealed(start: float, end: float, step: int, span: float) -> float:
+    """Move from `start` to `end` over `span` steps, and stay there."""
+    return start + (end - start) * min(step / max(span, 1), 1)
+
+
 def random_allowed(masks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Draw one allowed action from each row."""
     return np.where(masks, rng.random(masks.shape), -1).argmax(axis=1)

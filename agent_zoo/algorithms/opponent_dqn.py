@@ -1,6 +1,5 @@
 """DQN for opponent networks: DecoupleRlO (Liu et al. 2023), with DRON's multitask head."""
 
-import math
 from collections.abc import Iterator
 from typing import Any, ClassVar, Literal, Self
 
@@ -23,8 +22,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from agent_zoo.algorithms.encoding import Interpolated, encode_schedule
-from agent_zoo.algorithms.exploration import HeldExploration, random_allowed
-from agent_zoo.algorithms.optimizers import FlatParameters
+from agent_zoo.algorithms.exploration import HeldExploration, annealed, random_allowed
+from agent_zoo.algorithms.optimizers import FlatParameters, finite_loss
 from agent_zoo.algorithms.replay import LockStepReplay, Transitions
 from agent_zoo.algorithms.settings import DQNSettings, checked_rate
 from agent_zoo.algorithms.signals import EnvSignals, count_labels, flat_features, read_observation
@@ -188,7 +187,7 @@ class OpponentDQN(SafelyStored, DQN):
         self._update_current_progress_remaining(self.num_timesteps, max(self._total_timesteps, 1))
         span = self.exploration_steps or self.exploration_fraction * self._total_timesteps
         start, end = self.exploration_initial_eps, self.exploration_final_eps
-        self.exploration_rate = start + (end - start) * min(self.num_timesteps / max(span, 1), 1)
+        self.exploration_rate = annealed(start, end, self.num_timesteps, span)
 
     def _best_actions(self, features: Tensor, masks: Tensor) -> Tensor:
         with torch.no_grad():
@@ -301,12 +300,7 @@ class OpponentDQN(SafelyStored, DQN):
         total = 0.0
         for batch in self._minibatches(self._replay, gradient_steps, batch_size):
             loss, self._flat.vector.grad = self._traces.run(key, self._loss_and_gradient, *batch)
-            total += loss.item()
-            if not math.isfinite(total):
-                raise FloatingPointError(
-                    f"the loss is {total} at step {self.num_timesteps:,}: check the env's rewards "
-                    "and observations, or lower the learning rate"
-                )
+            total += finite_loss(loss, self.num_timesteps)
             self.policy.optimizer.step()
         self._n_updates += gradient_steps
         self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")

@@ -1,10 +1,21 @@
-"""One-vector parameters, and the optimiser of He et al.'s code."""
+"""The check on a loss, one-vector parameters, and the optimiser of He et al.'s code."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+
+def finite_loss(loss: Tensor, step: int) -> float:
+    """Return the loss as a number, or stop before it ruins the weights."""
+    if not math.isfinite(value := loss.item()):
+        raise FloatingPointError(
+            f"the loss is {value} at step {step:,}: check the env's rewards "
+            "and observations, or lower the learning rate"
+        )
+    return value
 
 
 class FlatParameters:

@@ -63,6 +63,11 @@ def _shared_settings(config: RunConfig) -> dict[str, str]:
     return {k: json.dumps(v) for k, v in config.settings().items() if k not in own}
 
 
+def _varying(settings: Sequence[dict[str, str]]) -> set[str]:
+    names = {name for each in settings for name in each}
+    return {name for name in names if len({each.get(name) for each in settings}) > 1}
+
+
 def group_runs(root: Path) -> list[Group]:
     """Group the finished runs under `root`. A label names whatever sets its runs apart."""
     runs = [(run.config(), run) for run in find_runs(root) if run.finished]
@@ -70,15 +75,15 @@ def group_runs(root: Path) -> list[Group]:
         raise ValueError(f"there is no finished run under {root}")
     settings = [_shared_settings(config) for config, _ in runs]
     families = [find_agent(config.agent).family for config, _ in runs]
+    everywhere = _varying(settings)
+    within = {
+        family: _varying([each for each, its in zip(settings, families) if its == family])
+        for family in set(families)
+    }
     members = defaultdict(list)
     for (config, run), each, family in zip(runs, settings, families):
         # Families have different hyperparameters, which only set a run apart within its own.
-        kin = [other for other, its in zip(settings, families) if its == family]
-        varying = [
-            name
-            for name, value in each.items()
-            if any(o.get(name) != value for o in (kin if name.startswith(_TUNED) else settings))
-        ]
+        varying = [n for n in each if n in (within[family] if n.startswith(_TUNED) else everywhere)]
         notes = ", ".join(
             f"{n.removeprefix('env_options.').removeprefix('arguments.')}={each[n]}"
             for n in varying

@@ -1,6 +1,7 @@
 """Plays an agent on fresh games and scores it."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -75,15 +76,21 @@ def seated(agent: Any, env_id: str, size: int, deterministic: bool = True, **opt
     return Batch(game, size, player, opponent, episode, fog)
 
 
-def play_games(agent: Any, env_id: str, games: int, seed: int, **options: Any) -> Played:
-    """Play one episode in each of `games` slots, so that short games are not favoured."""
+def rounds(agent: Any, env_id: str, games: int, seed: int, **options: Any) -> Iterator[Batch]:
+    """Yield one batch, reset anew each time, until it has held at least `games` games."""
     if not 2 <= games <= MAX_GAMES:
         raise ValueError(f"play 2 to {MAX_GAMES:,} games, not {games}")
-    rounds = math.ceil(games / _GAMES_AT_ONCE)
-    batch = seated(agent, env_id, math.ceil(games / rounds), **options)
+    count = math.ceil(games / _GAMES_AT_ONCE)
+    batch = seated(agent, env_id, math.ceil(games / count), **options)
+    for number in range(count):
+        batch.reset(None if number else seed)
+        yield batch
+
+
+def play_games(agent: Any, env_id: str, games: int, seed: int, **options: Any) -> Played:
+    """Play one episode in each of `games` slots, so that short games are not favoured."""
     columns = []
-    for round_number in range(rounds):
-        batch.reset(None if round_number else seed)
+    for batch in rounds(agent, env_id, games, seed, **options):
         batch.play_out()
         columns.append((batch.returns.copy(), batch.outcomes(LEFT), batch.lengths.copy()))
     return Played(*(np.concatenate(column)[:games] for column in zip(*columns)))

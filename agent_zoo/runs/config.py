@@ -125,7 +125,7 @@ def plan(
         _assign(values, path if path[0] in RunConfig.model_fields else ["arguments", *path], value)
     config = RunConfig.checked(values)
     options = config.env_options | dict(env_options or {})
-    _resolved(config.game, options | config.evaluation_options)
+    _resolved(config.game, options | config.evaluation_options)  # Raises if the tests' are bad.
     return config.model_copy(update={"env_options": _resolved(config.game, options)})
 
 

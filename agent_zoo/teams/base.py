@@ -1,6 +1,5 @@
 """What the team learners share: SB3's interface, and the loop of acting and training."""
 
-import math
 import time
 from collections.abc import Iterable
 from typing import Any, ClassVar, Self
@@ -15,6 +14,7 @@ from stable_baselines3.common.utils import safe_mean
 from torch import Tensor, nn
 
 from agent_zoo.algorithms.encoding import Interpolated, encode_schedule
+from agent_zoo.algorithms.optimizers import finite_loss
 from agent_zoo.algorithms.settings import checked_rate
 from agent_zoo.algorithms.signals import read_observation
 from agent_zoo.algorithms.storage import SafelyStored
@@ -226,11 +226,7 @@ class TeamAlgorithm(SafelyStored):
 
     def _descend(self, loss: Tensor, weights: Iterable[Tensor]) -> float:
         """Add the loss's gradient to these weights, and step all that have one. Return the loss."""
-        if not math.isfinite(value := loss.item()):
-            raise FloatingPointError(
-                f"the loss is {value} at step {self.num_timesteps:,}: check the env's rewards "
-                "and observations, or lower the learning rate"
-            )
+        value = finite_loss(loss, self.num_timesteps)
         loss.backward(inputs=list(weights))
         everything = self.policy.optimizer.param_groups[0]["params"]
         nn.utils.clip_grad_norm_(everything, self.settings.max_grad_norm)

@@ -9,7 +9,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from agent_zoo.algorithms.exploration import random_allowed
+from agent_zoo.algorithms.exploration import annealed, random_allowed
 from agent_zoo.algorithms.settings import Exploration
 from agent_zoo.networks.mixers import DuplexMixer, Mixer, MonotonicMixer
 from agent_zoo.networks.towers import Tower
@@ -101,9 +101,9 @@ class QMIX(TeamAlgorithm):
 
     def _update_exploration(self) -> None:
         settings = self.settings
-        share = self.num_timesteps / max(settings.exploration_fraction * self._total_timesteps, 1)
+        span = settings.exploration_fraction * self._total_timesteps
         start, end = settings.exploration_initial_eps, settings.exploration_final_eps
-        self.exploration_rate = start + (end - start) * min(share, 1)
+        self.exploration_rate = annealed(start, end, self.num_timesteps, span)
         self.logger.record("rollout/exploration_rate", self.exploration_rate)
 
     def _store(

@@ -14,7 +14,14 @@ import torch
 import agent_zoo
 from agent_zoo.evaluation.report import group_runs
 from agent_zoo.evaluation.scores import margin
-from benchmarks.quizbowl.references import GAME, GAMES, OPPONENTS, OUT, rounds, threshold_player
+from benchmarks.quizbowl.references import (
+    GAME,
+    GAMES,
+    OPPONENTS,
+    OUT,
+    evaluation_rounds,
+    threshold_player,
+)
 from opponent_envs.core.record import LEFT, RIGHT
 from opponent_envs.quizbowl.opponents import SCRIPTS
 
@@ -24,7 +31,7 @@ BINS = np.linspace(0, 1, 21)
 def played(player, opponent):
     """Return the record of each test game at its end."""
     records = []
-    for batch in rounds(player, opponent, "test"):
+    for batch in evaluation_rounds(player, opponent, "test"):
         batch.play_out()
         records.append(batch.records.copy())
     return np.concatenate(records)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import agent_zoo
-from agent_zoo.evaluation.scores import margin, seated
+from agent_zoo.evaluation.scores import margin, rounds, seated
 from agent_zoo.runs.seeds import Purpose, env_seed
 from benchmarks import RESULTS
 from opponent_envs.core.record import LEFT
@@ -14,15 +14,12 @@ GAME, GAMES = "opponent_envs/QuizBowl-v0", 20_000
 THRESHOLDS = np.arange(0.05, 1, 0.025).round(3)
 OPPONENTS = ("mixed", "humans")
 OUT = RESULTS / "quizbowl"
-AT_ONCE = 1000
 
 
-def rounds(player, opponent, split):
+def evaluation_rounds(player, opponent, split):
     """Yield batches at their start, with the games that `agent_zoo.evaluate` plays."""
-    batch = seated(player, GAME, AT_ONCE, opponent=opponent, split=split)
-    for number in range(GAMES // AT_ONCE):
-        batch.reset(None if number else env_seed(Purpose.EVALUATION, 0))
-        yield batch
+    seed = env_seed(Purpose.EVALUATION, 0)
+    return rounds(player, GAME, GAMES, seed, opponent=opponent, split=split)
 
 
 def threshold_player(threshold, patient=False):
@@ -39,17 +36,17 @@ def threshold_player(threshold, patient=False):
 
 def hindsight_rewards(opponent, split):
     """Try a buzz at every word of each game, and keep the best result, no buzz included."""
-    choice, rewards = np.full(AT_ONCE, WAIT), []
-    for batch in rounds(lambda turn: choice[turn.game_ids], opponent, split):
-        best = np.full(AT_ONCE, -np.inf)
+    choice, rewards = np.full(GAMES, WAIT), []
+    for batch in evaluation_rounds(lambda turn: choice[turn.game_ids], opponent, split):
+        best = np.full(batch.size, -np.inf)
         while not batch.status.all():
             before = batch.records.copy()
             choice[:] = BUZZ
             batch.play_out()
-            best = np.maximum(best, batch.records["match_reward"][:, LEFT])
+            best = np.maximum(best, batch.returns)
             batch.records[:], choice[:] = before, WAIT
             batch.step_running()
-        rewards.append(np.maximum(best, batch.records["match_reward"][:, LEFT]))
+        rewards.append(np.maximum(best, batch.returns))
     return np.concatenate(rewards)
 
 
