@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 
 class Tower(nn.Module):
-    """Reads (step, row, feature). Without a GRU its memory is zero columns wide."""
+    """Without a GRU its memory is zero columns wide."""
 
     def __init__(
         self, inputs: int, outputs: int, width: int, recurrent: bool, head_gain: float = 1.0
@@ -26,22 +26,27 @@ class Tower(nn.Module):
         return self.head.weight.new_zeros(rows, self.memory_size)
 
     def forward(
-        self, inputs: Tensor, memory: Tensor, dones: Tensor | None = None
+        self,
+        inputs: Tensor,
+        memory: Tensor,
+        sizes: list[int] | None = None,
+        dones: Tensor | None = None,
     ) -> tuple[Tensor, Tensor]:
-        """Return the outputs, and the last memory. `dones` marks steps after which it is wiped."""
-        hidden = self.first(inputs.flatten(0, 1)).relu_()
+        """Return the outputs, and the last memory.
+
+        :param sizes: how many of the rows belong to each step in turn; by default, all to one.
+            Sequences that end early come last in their steps.
+        :param dones: (step, row) marks after which the memory is wiped.
+        """
+        hidden = self.first(inputs).relu_()
         if self.gru is not None:
             memories = []
-            for step, encoded in enumerate(hidden.unflatten(0, inputs.shape[:2])):
-                memories.append(memory := self.gru(encoded, memory))
+            for step, encoded in enumerate(hidden.split(sizes) if sizes else [hidden]):
+                memories.append(memory := self.gru(encoded, memory[: len(encoded)]))
                 if dones is not None:
                     memory = memory.masked_fill(dones[step, :, None], 0)
             hidden = torch.cat(memories)
-        return self.head(self.second(hidden).relu_()).unflatten(0, inputs.shape[:2]), memory
-
-    def step(self, inputs: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
-        outputs, memory = self(inputs[None], memory)
-        return outputs[0], memory
+        return self.head(self.second(hidden).relu_()), memory
 
 
 def two_layers(inputs: int, width: int, outputs: int) -> nn.Sequential:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -19,6 +20,7 @@ from agent_zoo.algorithms.settings import checked_rate
 from agent_zoo.algorithms.signals import read_observation
 from agent_zoo.algorithms.storage import SafelyStored
 from agent_zoo.networks.policies import MAX_WIDTH
+from agent_zoo.networks.standardizer import Standardizer
 from agent_zoo.teams.policy import Memory, TeamPolicy, TeamShape
 from agent_zoo.teams.signals import Seen, Step, TeamSignals, team_env
 from opponent_envs.core.layout import features_space
@@ -26,6 +28,7 @@ from opponent_envs.core.options import Options
 
 POLICIES = ("MlpPolicy", "GruPolicy")
 MAX_BYTES = 2**35
+_STANDARDIZING_STEPS = 100  # Of each game.
 
 
 class TeamSettings(Options):
@@ -33,7 +36,13 @@ class TeamSettings(Options):
     gamma: float = Field(0.99, ge=0, le=1)
     max_grad_norm: float = Field(10, gt=0)
     chunk_length: int = Field(8, ge=1, le=10_000)
+    standardize: bool = False
     n_steps: int = Field(ge=1, le=1_000_000)
+
+
+def _fast_products() -> AbstractContextManager[None]:
+    """Let oneDNN multiply matrices, where the CPU has bfloat16: it is twice as fast on AMD's."""
+    return torch.backends.mkldnn.flags(True, None, None, fp32_precision="bf16")
 
 
 class _ProgressBar(ProgressBarCallback):
@@ -121,7 +130,11 @@ class TeamAlgorithm(SafelyStored):
         self._setup_lr_schedule()
         self.set_random_seed(self.seed)
         self.rng = np.random.default_rng(self.seed)
-        self.policy = self._make_policy().to(self.device)
+        self.policy = self._make_policy()
+        standard = Standardizer if self.settings.standardize else nn.Identity
+        self.policy.standard_features = standard(self.shape.features)
+        self.policy.standard_states = standard(self.shape.states)
+        self.policy.to(self.device)
         trained = [weights for weights in self.policy.parameters() if weights.requires_grad]
         self.policy.optimizer = torch.optim.Adam(trained, self.lr_schedule(1), eps=1e-5, fused=True)
 
@@ -167,7 +180,11 @@ class TeamAlgorithm(SafelyStored):
         if progress_bar:
             callback = self._init_callback(CallbackList([callback, _ProgressBar()]))
         games = env.num_envs // self.shape.agents
-        self._signals = TeamSignals(env, self.device)
+        self._signals = TeamSignals(env, self.policy, self.device)
+        if self.settings.standardize and not self._n_updates and not continued:
+            steps = _STANDARDIZING_STEPS
+            self._last_obs = self._signals.fit_standardizers(self._last_obs, steps, self.rng)
+            self.num_timesteps += steps * games
         self._seen = self._signals.seen(self._last_obs)
         if not continued:
             self._memory = self.policy.blank_memory(env.num_envs)
@@ -179,7 +196,8 @@ class TeamAlgorithm(SafelyStored):
             if not self._collect(callback, games):
                 break
             self._update_learning_rate(self.policy.optimizer)
-            self.train()
+            with _fast_products():
+                self.train()
             if log_interval and self._episode_num >= logged + log_interval:
                 logged = self._episode_num
                 self.dump_logs()
@@ -254,7 +272,7 @@ class TeamAlgorithm(SafelyStored):
                 starts = np.broadcast_to(episode_start, len(masks)).astype(bool)
                 memory = memory.wiped(torch.as_tensor(starts, device=self.device))
         with torch.no_grad():
-            inputs = self.policy.actor_inputs(features, memory)
+            inputs = self.policy.actor_inputs(self.policy.standard_features(features), memory)
             scores, hidden = self.policy.scores(inputs, masks, memory.hidden)
             chosen = scores.max(1).indices if deterministic else self._explore(scores, masks)
         actions = chosen.cpu().numpy()

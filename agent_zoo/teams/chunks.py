@@ -12,6 +12,49 @@ def pick(stored: Tensor, index: Tensor) -> Tensor:
     return stored.flatten(0, 1).index_select(0, index.flatten()).unflatten(0, index.shape)
 
 
+def sequences(needed: np.ndarray, dones: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:
+    """Cut (step, row) at endings and every `limit` steps, and stop each at its last needed step.
+
+    Return the flat number of each sequence's first step, and its length.
+    """
+    lengths = needed.astype(np.int64)
+    continues = ~dones & (np.arange(1, len(dones) + 1) % limit > 0)[:, None]
+    for step in reversed(range(len(dones) - 1)):
+        goes_on = continues[step] & (lengths[step + 1] > 0)
+        lengths[step, goes_on] = lengths[step + 1, goes_on] + 1
+        lengths[step + 1, goes_on] = 0
+    firsts = np.flatnonzero(lengths)
+    return firsts, lengths.ravel()[firsts]
+
+
+def round_size(rows: int) -> int:
+    """Round up by at most a sixteenth, so that shapes recur: oneDNN compiles each new one."""
+    unit = 1 << max(rows.bit_length() - 5, 0)
+    return -(-rows // unit) * unit
+
+
+class Packed(NamedTuple):
+    """Sequences laid out step by step, the longest first within each step."""
+
+    numbers: Tensor  # Flat (step, row) numbers.
+    real: Tensor  # False where a step is only padded to a round size.
+    sizes: list[int]
+
+    @classmethod
+    def of(cls, firsts: Tensor, lengths: np.ndarray, rows: int) -> "Packed":
+        counts = [int(np.count_nonzero(lengths > step)) for step in range(lengths.max())]
+        sizes = [round_size(count) for count in counts]
+        firsts = firsts[np.resize(np.argsort(-lengths, kind="stable"), sizes[0])]
+        places = torch.arange(sizes[0], device=firsts.device)
+        real = torch.cat([places[:size] < count for size, count in zip(sizes, counts)])
+        numbers = torch.cat([firsts[:size] + step * rows for step, size in enumerate(sizes)])
+        return cls(numbers * real, real, sizes)
+
+    @property
+    def firsts(self) -> Tensor:
+        return self.numbers[: self.sizes[0]]
+
+
 class Chunks(NamedTuple):
     """Steps of some games: (step, game, ...), with the agents' parts (step, game, agent, ...)."""
 

@@ -7,13 +7,14 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
+from agent_zoo.networks.standardizer import Standardizer
 from agent_zoo.teams.chunks import pick
 from agent_zoo.teams.imitators import IMITATORS, Pairs
 from agent_zoo.teams.policy import Memory, TeamPolicy, TeamShape
 from agent_zoo.teams.ppo import MAPPO, ActorCritic, PPOSettings, Rollout
 from opponent_envs.core.layout import enemy_rows
 
-_ERROR_SAMPLE = 2048
+_ERROR_SAMPLE = 4096
 
 
 class IMAXSettings(PPOSettings):
@@ -30,8 +31,9 @@ class ForecastingActorCritic(ActorCritic):
     def __init__(self, shape: TeamShape, settings: IMAXSettings, recurrent: bool) -> None:
         enemies = settings.enemy_features or []
         super().__init__(shape, settings, recurrent, sum(map(len, enemies)))
-        contexts = shape.features + shape.actions
-        self.imitator = IMITATORS[settings.imitator](contexts, enemies, settings.unseen_value)
+        shared = shape.features + shape.actions
+        self.imitator = IMITATORS[settings.imitator](shared, enemies)
+        self._unseen = settings.unseen_value
         # The last row, which NO_ACTION indexes, is all zeros.
         one_hots = torch.eye(shape.actions + 1, shape.actions)
         self.register_buffer("one_hots", one_hots, persistent=False)
@@ -40,16 +42,26 @@ class ForecastingActorCritic(ActorCritic):
     def remembers(self) -> bool:
         return True
 
-    def contexts(self, features: Tensor, previous_actions: Tensor) -> Tensor:
-        return torch.cat([features, self.one_hots[previous_actions]], -1)
+    def enemies(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the (..., enemy, column) values, and whether each enemy is seen."""
+        blank = self.standard_features(features.new_full(features.shape[-1:], self._unseen))
+        values = self.imitator.enemies(features)
+        return values, (values - self.imitator.enemies(blank)).abs().sum(-1) > 0
+
+    def contexts(self, features: Tensor, previous_actions: Tensor, enemies: Tensor) -> Tensor:
+        """Return what the imitator reads about one enemy of each row."""
+        own = features.gather(1, self.imitator.columns[enemies]), self.imitator.numbers[enemies]
+        return torch.cat([features, self.one_hots[previous_actions], *own], 1)
 
     def forecast(self, features: Tensor, previous_actions: Tensor) -> Tensor:
         """Return the predicted change of each seen enemy, in units of the largest so far."""
-        wanted = self.imitator.enemies(features)[1] * self.imitator.scales.sign()
-        return self.imitator(self.contexts(features, previous_actions)) * wanted
+        values, seen = self.enemies(features)
+        shared = torch.cat([features, self.one_hots[previous_actions]], 1)
+        changes = self.imitator.for_each_enemy(shared, values)
+        return changes.mul_(seen[..., None] * self.imitator.scales.sign())
 
     def actor_inputs(self, features: Tensor, memory: Memory) -> Tensor:
-        return torch.cat([features, self.forecast(features, memory.previous_actions)], 1)
+        return torch.cat([features, self.forecast(features, memory.previous_actions).flatten(1)], 1)
 
 
 class IMAXPPO(MAPPO):
@@ -72,59 +84,66 @@ class IMAXPPO(MAPPO):
         enemies, last = self.settings.enemy_features, self.shape.features - 1
         if not enemies or not all(each and 0 <= min(each) <= max(each) <= last for each in enemies):
             raise ValueError(f"enemy_features lists each enemy's columns, 0..{last}: {enemies}")
+        if len(set(map(len, enemies))) > 1:
+            raise ValueError(f"enemy_features needs as many columns for every enemy: {enemies}")
         return ForecastingActorCritic(self.shape, self.settings, self.recurrent)
 
     def predict_enemies(self, observations: np.ndarray, previous_actions: np.ndarray) -> np.ndarray:
         """Return the enemies' columns as they should read next. -1 is no previous action."""
         features = torch.tensor(observations, dtype=torch.float32, device=self.device).flatten(1)
         imitator, actions = self.policy.imitator, torch.tensor(previous_actions, device=self.device)
+        standard = self.policy.standard_features
         with torch.no_grad():
-            changes = self.policy.forecast(features, actions) * imitator.scales
-        return (imitator.enemies(features)[0] + changes).cpu().numpy()
+            changes = self.policy.forecast(standard(features), actions) * imitator.scales
+        if isinstance(standard, Standardizer):
+            changes /= imitator.enemies(standard.scales)
+        return (imitator.enemies(features) + changes).flatten(1).cpu().numpy()
 
     def _train_on(self, rollout: Rollout) -> None:
         super()._train_on(rollout)
         policy, imitator, settings = self.policy, self.policy.imitator, self.settings
-        # One step longer, with a last `counted` of zeros: nothing is known of what follows it.
         features = torch.cat(
             [rollout.inputs[..., : self.shape.features], self._seen.features[None]]
         )
-        values, seen = imitator.enemies(features)
-        counted = torch.zeros_like(seen)
-        counted[:-1] = seen[:-1] * seen[1:] * ~self._per_row(rollout.restarts)[..., None]
-        changes = values.diff(dim=0) * counted[:-1]
-        usable = counted.amax(2).flatten().nonzero()[:, 0]
+        values, seen = policy.enemies(features)
+        # One step longer than the rollout: nothing is known of what follows the last.
+        paired = torch.zeros_like(seen)
+        paired[:-1] = seen[:-1] & seen[1:] & ~self._per_row(rollout.restarts)[..., None]
+        usable, (_, rows, count) = paired.flatten().nonzero()[:, 0], paired.shape
         if not len(usable):
             return
-        self._log_errors(rollout, changes, counted, self._some(usable, _ERROR_SAMPLE))
-        imitator.scales = imitator.scales.maximum(changes.abs().amax((0, 1)))
-        varies, rows = imitator.scales.sign(), rollout.dones.shape[1]
+        values, paired = values.flatten(1, 2), paired.flatten(1)
+
+        def draw(size: int) -> tuple[Tensor, Tensor]:
+            """Return flat (step, row, enemy) numbers, and how each of those enemies changed."""
+            numbers = usable[self.rng.integers(len(usable), size=size)]
+            return numbers, pick(values, numbers + rows * count) - pick(values, numbers)
+
+        numbers, changes = draw(_ERROR_SAMPLE)
+        self._log_errors(rollout, numbers, changes)
+        imitator.scales = imitator.scales.maximum(changes.abs().amax(0))
         for _ in range(settings.imitator_updates if settings.imitator != "untrained" else 0):
-            now = self._some(usable, settings.imitator_batch_size)
+            numbers, changes = draw(settings.imitator_batch_size)
+            now, enemies = numbers // count, numbers % count
             noise = self.rng.standard_normal((2, len(now), imitator.size), np.float32)
             pairs = Pairs(
-                policy.contexts(pick(features, now), pick(rollout.previous_actions, now)),
-                pick(changes, now) / imitator.scales.clamp(1e-30),
-                pick(counted, now) * varies,
-                policy.contexts(pick(features, now + rows), pick(rollout.actions, now)),
-                pick(counted, now + rows) * varies,
+                policy.contexts(pick(features, now), pick(rollout.previous_actions, now), enemies),
+                (changes / imitator.scales.clamp(1e-30)).clamp(-1, 1) * imitator.scales.sign(),
+                imitator.scales.sign(),
+                policy.contexts(pick(features, now + rows), pick(rollout.actions, now), enemies),
+                pick(paired, numbers + rows * count),
                 torch.as_tensor(noise, device=self.device),
             )
             imitator.improve(pairs, self._descend)
 
-    def _some(self, numbers: Tensor, count: int) -> Tensor:
-        return numbers[self.rng.integers(len(numbers), size=count)]
-
-    def _log_errors(self, rollout: Rollout, changes: Tensor, counted: Tensor, some: Tensor) -> None:
+    def _log_errors(self, rollout: Rollout, numbers: Tensor, changes: Tensor) -> None:
         """Score the forecasts that the actors were given, which no training has seen yet."""
-        changes, counted = pick(changes, some), pick(counted, some)
-        forecast = (
-            pick(rollout.inputs, some)[:, self.shape.features :] * self.policy.imitator.scales
-        )
-        misses = {"error": forecast * counted - changes, "error_if_nothing_moves": changes}
+        imitator, count = self.policy.imitator, len(self.policy.imitator.numbers)
+        given = pick(rollout.inputs, numbers // count)[:, self.shape.features :]
+        forecast = given.unflatten(1, (count, -1))[torch.arange(len(numbers)), numbers % count]
+        misses = {"error": forecast * imitator.scales - changes, "error_if_nothing_moves": changes}
         self.diagnostics = {
-            f"imitator/{name}": (miss.square().sum() / counted.sum()).sqrt().item()
-            for name, miss in misses.items()
+            f"imitator/{name}": miss.square().mean().sqrt().item() for name, miss in misses.items()
         }
         for name, value in self.diagnostics.items():
             self.logger.record(name, value)

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from agent_zoo.networks.towers import two_layers
 
-WIDTH = 128
+WIDTH = 64
 _LOG_STD_RANGE = (-5.0, 2.0)
 
 # Takes a loss and the weights to step; returns the loss as a number.
@@ -19,43 +19,47 @@ Descend = Callable[[Tensor, Iterable[Tensor]], float]
 
 
 class Pairs(NamedTuple):
-    """What agents knew, and what their enemies then did."""
+    """What an agent knew, and what one of its enemies then did."""
 
-    contexts: Tensor  # An observation and the agent's previous action.
-    changes: Tensor  # In units of each column's largest change; zero where not `counted`.
-    counted: Tensor  # 1 for the columns of an enemy that was seen before and after.
+    contexts: Tensor  # An observation, the agent's previous action, the enemy's columns and number.
+    changes: Tensor  # In units of each column's largest change.
+    counted: Tensor  # 1 for each column that has ever changed.
     next_contexts: Tensor
-    next_counted: Tensor
+    goes_on: Tensor  # 1 if the enemy was seen to change once more.
     noise: Tensor  # (2, pair, column), standard normal.
 
 
 class Imitator(nn.Module):
-    """Left untrained, this is the control: the actor's extra inputs then carry nothing learnt."""
+    """One network for every enemy. Left untrained it is the control, and carries nothing learnt."""
 
     columns: Tensor
-    owners: Tensor
+    numbers: Tensor
     scales: Tensor
 
-    def __init__(self, contexts: int, enemies: Sequence[Sequence[int]], unseen: float) -> None:
+    def __init__(self, shared: int, enemies: Sequence[Sequence[int]]) -> None:
         super().__init__()
-        self.unseen, sizes = unseen, torch.tensor([len(enemy) for enemy in enemies])
-        columns = torch.tensor([column for enemy in enemies for column in enemy])
-        owners = torch.arange(len(enemies)).repeat_interleave(sizes)
-        self.size = len(columns)
-        self.register_buffer("columns", columns, persistent=False)
-        self.register_buffer("owners", functional.one_hot(owners).float(), persistent=False)
+        self.size = len(enemies[0])
+        self.contexts = shared + self.size + len(enemies)
+        self.register_buffer("columns", torch.tensor(enemies), persistent=False)
+        self.register_buffer("numbers", torch.eye(len(enemies)), persistent=False)
         self.register_buffer("scales", torch.zeros(self.size))
-        self.generator = two_layers(contexts, WIDTH, self.size)
+        self.generator = two_layers(self.contexts, WIDTH, self.size)
 
-    def enemies(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the enemies' columns, and 1 for each whose enemy is seen."""
-        values = features.index_select(-1, self.columns)
-        seen = ((values - self.unseen).abs() @ self.owners).sign()
-        return values, seen @ self.owners.T
+    def enemies(self, features: Tensor) -> Tensor:
+        """Return the (..., enemy, column) values."""
+        return features.index_select(-1, self.columns.flatten()).unflatten(-1, (-1, self.size))
 
     def forward(self, contexts: Tensor) -> Tensor:
         """Predict the change. The likeliest one, so that an agent can play deterministically."""
         return self.generator(contexts).tanh()
+
+    def for_each_enemy(self, shared: Tensor, values: Tensor) -> Tensor:
+        """As `forward`, but the part of a context that the enemies share is multiplied once."""
+        first, _, head = self.generator
+        parts = [shared.shape[1], self.size, len(self.numbers)]
+        by_shared, by_values, by_number = first.weight.split(parts, 1)
+        hidden = functional.linear(values, by_values).add_(by_number.T + first.bias)
+        return head(hidden.add_(functional.linear(shared, by_shared)[:, None]).relu_()).tanh_()
 
     def improve(self, pairs: Pairs, descend: Descend) -> None:
         """Take a gradient step for each network."""
@@ -70,25 +74,30 @@ class Regression(Imitator):
 
 
 class _Judge(nn.Module):
-    """Scores a change in its context."""
+    """Scores a change in its context, by a parabola whose peak depends on the context.
+
+    Most real changes are exactly zero. A freer network tells a guess by that alone, and its
+    gradient then says nothing of which way the enemy goes.
+    """
 
     def __init__(self, contexts: int, changes: int) -> None:
         super().__init__()
-        self.context, self.change = nn.Linear(contexts, WIDTH), nn.Linear(changes, WIDTH, False)
-        self.head = nn.Linear(WIDTH, 1)
+        self.level_and_slopes = two_layers(contexts, WIDTH, 1 + changes)
+        self.curvatures = nn.Parameter(torch.ones(changes))
 
     def forward(self, contexts: Tensor, changes: Tensor) -> Tensor:
-        """`changes` may stack several for each context, whose layer is then computed once."""
-        return self.head((self.context(contexts) + self.change(changes)).relu_())[..., 0]
+        """`changes` may stack several for each context, whose layers are then computed once."""
+        terms = self.level_and_slopes(contexts)
+        return terms[:, 0] + (changes * (terms[:, 1:] - self.curvatures * changes)).sum(-1)
 
 
 class Adversarial(Imitator):
     """GAIL: a Gaussian policy, rewarded for changes that a discriminator takes for real."""
 
-    def __init__(self, contexts: int, enemies: Sequence[Sequence[int]], unseen: float) -> None:
-        super().__init__(contexts, enemies, unseen)
+    def __init__(self, shared: int, enemies: Sequence[Sequence[int]]) -> None:
+        super().__init__(shared, enemies)
         self.log_std = nn.Parameter(torch.full((self.size,), -1.0))
-        self.discriminator = _Judge(contexts, self.size)
+        self.discriminator = _Judge(self.contexts, self.size)
 
     def improve(self, pairs: Pairs, descend: Descend) -> None:
         policy = torch.distributions.Normal(self(pairs.contexts), self.log_std.exp(), False)
@@ -108,13 +117,13 @@ class Adversarial(Imitator):
 class InverseQ(Imitator):
     """IQ-Learn with the chi-square divergence, twin critics and a SAC actor."""
 
-    GAMMA, TEMPERATURE, TAU = 0.99, 0.01, 0.005
+    GAMMA, TEMPERATURE, TAU = 0.99, 0.1, 0.005
 
-    def __init__(self, contexts: int, enemies: Sequence[Sequence[int]], unseen: float) -> None:
-        super().__init__(contexts, enemies, unseen)
+    def __init__(self, shared: int, enemies: Sequence[Sequence[int]]) -> None:
+        super().__init__(shared, enemies)
         self.log_std = nn.Linear(WIDTH, self.size)
         nn.init.constant_(self.log_std.bias, -1)
-        self.critics = nn.ModuleList(_Judge(contexts, self.size) for _ in range(2))
+        self.critics = nn.ModuleList(_Judge(self.contexts, self.size) for _ in range(2))
         self.targets = copy.deepcopy(self.critics).requires_grad_(False)
 
     def _draw(self, contexts: Tensor, counted: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
@@ -132,16 +141,15 @@ class InverseQ(Imitator):
     def losses(self, pairs: Pairs) -> tuple[Tensor, Tensor]:
         """Return the critics' loss and the actor's."""
         with torch.no_grad():
-            drawn, density = self._draw(pairs.next_contexts, pairs.next_counted, pairs.noise[1])
+            drawn, density = self._draw(pairs.next_contexts, pairs.counted, pairs.noise[1])
             best = self._scores(self.targets, pairs.next_contexts, drawn).amin(0)
-            goes_on = pairs.next_counted.amax(1)
-            future = self.GAMMA * goes_on * (best - self.TEMPERATURE * density)
+            future = self.GAMMA * pairs.goes_on * (best - self.TEMPERATURE * density)
         drawn, density = self._draw(pairs.contexts, pairs.counted, pairs.noise[0])
         scores = self._scores(self.critics, pairs.contexts, torch.stack([pairs.changes, drawn]))
-        values = scores[:, 1].amin(0) - self.TEMPERATURE * density
-        rewards = scores[:, 0] - future
-        critic_loss = -rewards.mean() + (values - future).mean() + 0.5 * rewards.square().mean()
-        return critic_loss, -values.mean()
+        values, rewards = scores[:, 1] - self.TEMPERATURE * density, scores - future
+        # The penalty covers the actor's own changes too, whose reward could else fall without end.
+        penalty = 0.5 * rewards.square().mean()
+        return -rewards[:, 0].mean() + (values - future).mean() + penalty, -values.amin(0).mean()
 
     def improve(self, pairs: Pairs, descend: Descend) -> None:
         critic_loss, actor_loss = self.losses(pairs)

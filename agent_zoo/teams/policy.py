@@ -34,6 +34,8 @@ class TeamPolicy(nn.Module):
 
     actor: Tower
     optimizer: torch.optim.Optimizer
+    standard_features: nn.Module  # A Standardizer, or the identity.
+    standard_states: nn.Module
 
     @property
     def remembers(self) -> bool:
@@ -48,5 +50,5 @@ class TeamPolicy(nn.Module):
 
     def scores(self, inputs: Tensor, masks: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
         """Return each action's logit or value, -inf where it is masked, and the new memory."""
-        scores, hidden = self.actor.step(inputs, hidden)
+        scores, hidden = self.actor(inputs, hidden)
         return scores.where(masks, -math.inf), hidden

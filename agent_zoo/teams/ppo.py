@@ -7,11 +7,10 @@ import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor
-from torch.nn import functional
 
 from agent_zoo.networks.towers import Tower
 from agent_zoo.teams.base import TeamAlgorithm, TeamSettings
-from agent_zoo.teams.chunks import pick
+from agent_zoo.teams.chunks import Packed, pick, sequences
 from agent_zoo.teams.policy import Memory, TeamPolicy, TeamShape
 from agent_zoo.teams.signals import Seen, Step
 
@@ -64,7 +63,7 @@ class ActorCritic(TeamPolicy):
 
     def values(self, inputs: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
         """Return each agent's value in the rewards' own units, and the critic's new memory."""
-        (values, hidden), (mean, spread) = self.critic.step(inputs, hidden), self.return_scale()
+        (values, hidden), (mean, spread) = self.critic(inputs, hidden), self.return_scale()
         return values.flatten() * spread + mean, hidden
 
 
@@ -106,17 +105,13 @@ class MAPPO(TeamAlgorithm):
         return ActorCritic(self.shape, self.settings, self.recurrent)
 
     def _explore(self, scores: Tensor, masks: Tensor) -> Tensor:
-        cumulative = scores.softmax(1).cumsum(1)
+        cumulative = scores.T.softmax(0).cumsum(0)
         # A draw in (0, total] never lands on a masked action, whose share of the sum is empty.
-        draws = torch.as_tensor(
-            1 - self.rng.random((len(scores), 1), np.float32), device=self.device
-        )
-        return (cumulative < draws * cumulative[:, -1:]).sum(1)
+        draws = torch.as_tensor(1 - self.rng.random(len(scores), np.float32), device=self.device)
+        return (cumulative < draws * cumulative[-1]).sum(0)
 
     def _start(self, games: int, continued: bool) -> None:
         settings, critic = self.settings, self.policy.critic
-        if self.recurrent and settings.n_steps % settings.chunk_length:
-            raise ValueError(f"n_steps must be a multiple of chunk_length, {settings.chunk_length}")
         floats = self.policy.actor.first.in_features + critic.first.in_features
         self._check_size(games * settings.n_steps, 2 * floats, "a rollout")
         self._steps: list[Rollout] = []
@@ -135,7 +130,7 @@ class MAPPO(TeamAlgorithm):
             hidden = critic_hidden[rows[::share] // share]
             last_values = policy.values(policy.critic_inputs(step.last), hidden)[0]
             rewards = rewards.index_add(0, rows, last_values, alpha=self.settings.gamma)
-        chances, dones = _chosen(scores.log_softmax(1), actions), self._per_row(step.dones)
+        chances, dones = _chosen(_log_chances(scores), actions), self._per_row(step.dones)
         actor_parts = (inputs, seen.masks, *memory, actions, chances)
         critic_parts = (values, critic_inputs, self._critic_hidden)
         self._steps.append(Rollout(*actor_parts, rewards, dones, step.restarts, *critic_parts))
@@ -161,40 +156,36 @@ class MAPPO(TeamAlgorithm):
             spread_of_gains, mean_gain = torch.std_mean(gains[choosing])
             self._train_actor(rollout, (gains - mean_gain) / (spread_of_gains + 1e-8), choosing)
 
-    def _minibatches(self, needed: Tensor) -> Iterator[Tensor]:
-        """Yield (step, chunk) numbers into a flattened rollout, leaving out needless chunks."""
-        length, rows = self.settings.chunk_length if self.recurrent else 1, needed.shape[1]
-        chunk, row = needed.unflatten(0, (-1, length)).any(1).nonzero(as_tuple=True)
-        firsts = chunk * length * rows + row
-        offsets = torch.arange(length, device=self.device)[:, None] * rows
+    def _minibatches(self, needed: Tensor, dones: Tensor) -> Iterator[Packed]:
+        limit = self.settings.chunk_length if self.recurrent else 1
+        numbers, lengths = sequences(needed.cpu().numpy(), dones.cpu().numpy(), limit)
         for _ in range(self.settings.n_epochs):
-            shuffled = firsts[self.rng.permutation(len(firsts))]
-            for part in shuffled.tensor_split(min(self.settings.n_minibatches, len(firsts))):
-                yield part + offsets
+            shuffled = self.rng.permutation(len(numbers))
+            for part in np.array_split(shuffled, min(self.settings.n_minibatches, len(numbers))):
+                firsts = torch.as_tensor(numbers[part], device=self.device)
+                yield Packed.of(firsts, lengths[part], needed.shape[1])
 
     def _train_critic(self, rollout: Rollout, targets: Tensor) -> None:
         critic, share = self.policy.critic, self.policy.agents_per_critic
-        targets, dones = targets.unflatten(1, (-1, share)), rollout.dones[:, ::share].contiguous()
-        for index in self._minibatches(torch.ones_like(dones)):
-            hidden = pick(rollout.critic_hidden, index[0])
-            values = critic(pick(rollout.critic_inputs, index), hidden, pick(dones, index))[0]
-            loss = functional.mse_loss(values, pick(targets, index))
+        targets, dones = targets.unflatten(1, (-1, share)), rollout.dones[:, ::share]
+        for batch in self._minibatches(torch.ones_like(dones), dones):
+            index, hidden = batch.numbers, pick(rollout.critic_hidden, batch.firsts)
+            values = critic(pick(rollout.critic_inputs, index), hidden, batch.sizes)[0]
+            errors = (values - pick(targets, index)) * batch.real[:, None]
+            loss = errors.square().sum() / (share * batch.real.sum())
             self.logger.record_mean("train/value_loss", self._descend(loss, critic.parameters()))
 
     def _train_actor(self, rollout: Rollout, gains: Tensor, choosing: Tensor) -> None:
         actor, clip = self.policy.actor, self.settings.clip_range
-        for index in self._minibatches(choosing):
-            hidden, dones = pick(rollout.hidden, index[0]), pick(rollout.dones, index)
-            logits = actor(pick(rollout.inputs, index), hidden, dones)[0]
-            chances = logits.where(pick(rollout.masks, index), _BARRED).log_softmax(-1)
+        for batch in self._minibatches(choosing, rollout.dones):
+            index, hidden = batch.numbers, pick(rollout.hidden, batch.firsts)
+            logits = actor(pick(rollout.inputs, index), hidden, batch.sizes)[0]
+            chances = _log_chances(logits.where(pick(rollout.masks, index), _BARRED))
             played = _chosen(chances, pick(rollout.actions, index))
-            ratios, gain = (
-                (played - pick(rollout.log_probabilities, index)).exp(),
-                pick(gains, index),
-            )
+            counted, gain = pick(choosing, index) & batch.real, pick(gains, index)
+            ratios = ((played - pick(rollout.log_probabilities, index)) * counted).exp()
             surrogate = torch.minimum(ratios * gain, ratios.clamp(1 - clip, 1 + clip) * gain)
-            counted = pick(choosing, index)
-            entropy = -(chances.exp() * chances).sum() / counted.sum()
+            entropy = -((chances.exp() * chances).sum(0) * counted).sum() / counted.sum()
             loss = -(surrogate * counted).sum() / counted.sum() - self.settings.ent_coef * entropy
             self.logger.record_mean("train/policy_loss", self._descend(loss, actor.parameters()))
             self.logger.record_mean("train/entropy", entropy.item())
@@ -211,5 +202,10 @@ class IPPO(MAPPO):
     settings_class = _IPPOSettings
 
 
-def _chosen(per_action: Tensor, actions: Tensor) -> Tensor:
-    return per_action.gather(-1, actions[..., None])[..., 0]
+def _log_chances(logits: Tensor) -> Tensor:
+    """Return (action, row): a softmax along a few columns is several times as slow."""
+    return logits.T.log_softmax(0)
+
+
+def _chosen(chances: Tensor, actions: Tensor) -> Tensor:
+    return chances.gather(0, actions[None])[0]

@@ -14,7 +14,7 @@ from agent_zoo.algorithms.settings import Exploration
 from agent_zoo.networks.mixers import DuplexMixer, Mixer, MonotonicMixer
 from agent_zoo.networks.towers import Tower
 from agent_zoo.teams.base import TeamAlgorithm, TeamSettings
-from agent_zoo.teams.chunks import ChunkReplay, Chunks, lambda_returns
+from agent_zoo.teams.chunks import ChunkReplay, Chunks, lambda_returns, round_size
 from agent_zoo.teams.policy import Memory, TeamPolicy, TeamShape
 from agent_zoo.teams.signals import Seen, Step
 
@@ -59,12 +59,14 @@ class MixedValues(TeamPolicy):
         choosing, hidden = masks.sum(-1) > 1, chunks.hidden[0].flatten(0, 1)
         if self.remembers:
             dones = chunks.dones.repeat_interleave(masks.shape[2], 1)
-            outputs = (tower(chunks.features.flatten(1, 2), hidden, dones)[0] for tower in towers)
+            features, sizes = chunks.features.flatten(0, 2), [len(hidden)] * len(dones)
+            outputs = (tower(features, hidden, sizes, dones)[0] for tower in towers)
             return [each.view(masks.shape) * choosing[..., None] for each in outputs]
         rows = choosing.flatten().nonzero()[:, 0]
-        features = chunks.features.flatten(0, 2).index_select(0, rows)
+        padded = nn.functional.pad(rows, (0, round_size(len(rows)) - len(rows)))
+        features = chunks.features.flatten(0, 2).index_select(0, padded)
         blank = features.new_zeros(choosing.numel(), masks.shape[-1])
-        outputs = (tower.step(features, hidden)[0] for tower in towers)
+        outputs = (tower(features, hidden)[0][: len(rows)] for tower in towers)
         return [blank.index_copy(0, rows, each).view(masks.shape) for each in outputs]
 
 
@@ -133,7 +135,8 @@ class QMIX(TeamAlgorithm):
         """Return the team's value of (game, agent) actions, with no masks and a blank memory."""
         rows = torch.tensor(features, dtype=torch.float32, device=self.device).flatten(0, 1)
         masks = rows.new_ones(len(rows), self.shape.actions, dtype=torch.bool)
-        seen = Seen(rows, masks, rows.new_tensor(states))
+        standard_states = self.policy.standard_states(rows.new_tensor(states))
+        seen = Seen(self.policy.standard_features(rows), masks, standard_states)
         chunk = self._chunk(seen, self.policy.actor.blank_memory(len(rows)))
         chunk = chunk._replace(actions=chunk.actions.new_tensor(actions))
         with torch.no_grad():

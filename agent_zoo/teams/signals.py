@@ -9,8 +9,11 @@ from pettingzoo import ParallelEnv
 from stable_baselines3.common.vec_env import VecEnv, unwrap_vec_normalize
 from torch import Tensor
 
+from agent_zoo.algorithms.exploration import random_allowed
 from agent_zoo.algorithms.signals import EnvSignals, flat_features
+from agent_zoo.networks.standardizer import Standardizer
 from agent_zoo.teams.outside import PettingZooTeam
+from agent_zoo.teams.policy import TeamPolicy
 from opponent_envs.adapters.sb3_shared import SharedVecEnv
 
 
@@ -57,19 +60,36 @@ def _has_two_open_sides(env: ParallelEnv) -> bool:
 
 
 class TeamSignals:
-    def __init__(self, env: VecEnv, device: torch.device) -> None:
+    def __init__(self, env: VecEnv, policy: TeamPolicy, device: torch.device) -> None:
         assert isinstance(env.unwrapped, SharedVecEnv)
         assert isinstance(env.action_space, spaces.Discrete)
-        self._games, self._device = env.unwrapped, device
+        self._games, self._policy, self._device = env.unwrapped, policy, device
         self._signals = EnvSignals(env, int(env.action_space.n), None)
-        self.size = self._games.rows_per_game
+        self._env, self.size = env, self._games.rows_per_game
 
     def _tensors(self, *arrays: np.ndarray) -> list[Tensor]:
         return [torch.as_tensor(array, device=self._device) for array in arrays]
 
+    def _seen(self, *arrays: np.ndarray) -> Seen:
+        (features, masks, states), policy = self._tensors(*arrays), self._policy
+        return Seen(policy.standard_features(features), masks, policy.standard_states(states))
+
     def seen(self, observations: Any) -> Seen:
         masks, states = self._signals.masks(observations), self._games.game_states()
-        return Seen(*self._tensors(flat_features(observations), masks, states))
+        return self._seen(flat_features(observations), masks, states)
+
+    def fit_standardizers(self, observations: Any, steps: int, rng: np.random.Generator) -> Any:
+        """Take the inputs' statistics from random play, and return the observations after it."""
+        features, states = [], []
+        for _ in range(steps):
+            features.append(flat_features(observations))
+            states.append(self._games.game_states())
+            observations = self._env.step(random_allowed(self._signals.masks(observations), rng))[0]
+        parts = self._policy.standard_features, self._policy.standard_states
+        for part, rows in zip(parts, (features, states)):
+            assert isinstance(part, Standardizer)
+            part.fit(*self._tensors(np.concatenate(rows)))
+        return observations
 
     def step(
         self, observations: Any, rewards: np.ndarray, dones: np.ndarray, infos: list[dict[str, Any]]
@@ -80,7 +100,7 @@ class TeamSignals:
             rows = [infos[game * size + member] for game in cut for member in range(size)]
             features, masks = self._signals.last_seen(rows)
             states = np.stack([info["terminal_state"] for info in rows[::size]])
-            last = Seen(*self._tensors(features, masks.astype(bool), states))
+            last = self._seen(features, masks.astype(bool), states)
         restarts = ended | self._games.game_starts()
         paid, over, begun, games = self._tensors(rewards, ended, restarts, np.array(cut, np.int64))
         return Step(paid, over, begun, games, last, self.seen(observations))

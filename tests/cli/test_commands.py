@@ -111,7 +111,7 @@ def test_a_mistake_gets_one_line_and_leaves_no_folder(cli, tmp_path, words, mess
 
 def test_a_run_that_fails_at_once_does_not_block_the_corrected_one(cli, tiny, tmp_path):
     words = ["train", "soccer", "--agent=mappo", "--set=policy=GruPolicy", *tiny[:-1]]
-    assert "multiple of" in cli(*words, "--set=n_steps=12", "--out", tmp_path, fails=True)
+    assert "GiB" in cli(*words, "--set=n_steps=1000000", "--out", tmp_path, fails=True)
     assert "mean reward" in cli(*words, "--out", tmp_path)
 
 

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from agent_zoo import IMAXPPO, IPPO, MAPPO, QMIX, QPLEX, PettingZooTeam
-from tests.teams.toys import Matrix, Orbit, Pension, Recall, Relay, Secret
+from tests.teams.toys import Faint, Matrix, Orbit, Pension, Recall, Relay, Secret
 
 QUICK = {"n_steps": 4, "n_minibatches": 2, "width": 32, "chunk_length": 4, "seed": 0}
 QUICK_Q = {"n_steps": 1, "width": 32, "chunk_length": 4, "batch_size": 32, "seed": 0}
@@ -90,6 +90,16 @@ def test_normalised_values_reach_any_scale():
     assert max(value(normalize_values=False)) < 1e3
 
 
+@pytest.mark.parametrize("algorithm", [MAPPO, QMIX])
+def test_standardized_inputs_reach_any_scale_and_are_saved(algorithm, tmp_path):
+    model = trained(algorithm, Faint(), 4000, standardize=True)
+    model.save(tmp_path / "model")
+    for agent in (model, algorithm.load(tmp_path / "model")):
+        assert agent.predict(Faint.SEEN, deterministic=True)[0].tolist() == [0, 1]
+    plain = trained(algorithm, Faint(), 1000)
+    assert len(set(plain.predict(Faint.SEEN, deterministic=True)[0])) == 1
+
+
 def test_only_a_central_critic_reads_the_state():
     prizes = np.float32([[1], [-1]])
     assert value_of(trained(MAPPO, Secret(), 3000), prizes) == pytest.approx(
@@ -109,11 +119,13 @@ def test_a_team_learns_although_a_member_leaves(algorithm, policy):
 @pytest.mark.parametrize(
     ("imitator", "most"), [("supervised", 0.1), ("gail", 0.4), ("inq", 0.4), ("untrained", None)]
 )
-def test_imitators_learn_a_known_movement(imitator, most):
+@pytest.mark.parametrize("standardize", [False, True])
+def test_imitators_learn_a_known_movement(imitator, most, standardize):
     settings = {
         "imitator": imitator,
         "enemy_features": [[1, 2], [3, 4]],
         "imitator_batch_size": 128,
+        "standardize": standardize,
     }
     model = trained(IMAXPPO, Orbit(), 10_000, n_epochs=1, n_minibatches=1, **settings)
     places = np.exp(2j * np.pi * np.random.default_rng(0).random((200, 2)))
@@ -125,5 +137,7 @@ def test_imitators_learn_a_known_movement(imitator, most):
     assert not miss[::2, 1].any()
     assert miss[:, 0].mean() / step < most if most else miss[:, 0].mean() / step > 0.9
     still = model.diagnostics["imitator/error_if_nothing_moves"]
-    assert still == pytest.approx(step / np.sqrt(2), rel=1e-3)
+    # A column of an enemy seen 60% of the time has a spread of sqrt(0.6 / 2).
+    unit, tolerance = (np.sqrt(0.3), 0.05) if standardize else (1, 1e-3)
+    assert still == pytest.approx(step / np.sqrt(2) / unit, rel=tolerance)
     assert (model.diagnostics["imitator/error"] < still / 2) == bool(most)

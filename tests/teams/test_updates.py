@@ -9,7 +9,7 @@ import torch
 
 from agent_zoo.networks.mixers import DuplexMixer, MonotonicMixer
 from agent_zoo.networks.towers import Tower
-from agent_zoo.teams.chunks import ChunkReplay, Chunks, lambda_returns
+from agent_zoo.teams.chunks import ChunkReplay, Chunks, Packed, lambda_returns, pick, sequences
 from agent_zoo.teams.imitators import InverseQ, Pairs
 from agent_zoo.teams.ppo import advantages
 
@@ -68,24 +68,45 @@ def test_each_agents_best_action_is_the_teams_best(mixer_class, seed):
 
 def test_a_gru_forgets_at_an_episodes_end():
     torch.manual_seed(0)
-    tower, inputs = Tower(3, 2, 8, recurrent=True), torch.randn(4, 1, 3)
+    tower, inputs = Tower(3, 2, 8, recurrent=True), torch.randn(4, 3)
     blank, dones = tower.blank_memory(1), column(False, True, False, False)
-    afresh = tower(inputs[2:], blank)[0]
-    assert torch.allclose(tower(inputs, blank, dones)[0][2:], afresh, atol=1e-6)
-    assert not torch.allclose(tower(inputs, blank)[0][2:], afresh, atol=1e-3)
+    afresh = tower(inputs[2:], blank, [1] * 2)[0]
+    assert torch.allclose(tower(inputs, blank, [1] * 4, dones)[0][2:], afresh, atol=1e-6)
+    assert not torch.allclose(tower(inputs, blank, [1] * 4)[0][2:], afresh, atol=1e-3)
+
+
+def test_sequences_stop_at_endings_at_the_limit_and_after_the_last_choice():
+    needed = np.array([[1, 1, 1, 1, 1, 1], [0, 1, 0, 0, 0, 0], [1, 0, 0, 1, 0, 1]], bool).T
+    dones = np.array([[0, 0, 0, 0, 0, 0], [0, 0, 0, 0, 0, 0], [0, 1, 0, 0, 0, 0]], bool).T
+    firsts, lengths = sequences(needed, dones, limit=4)
+    assert dict(zip(firsts, lengths)) == {0: 4, 1: 2, 2: 1, 8: 2, 12: 2, 14: 2}
+    batch = Packed.of(torch.tensor([2, 0, 8]), np.array([1, 4, 2]), rows=3)
+    assert (batch.numbers.tolist(), batch.sizes) == ([0, 8, 2, 3, 11, 6, 9], [3, 2, 1, 1])
+
+
+def test_padded_sequences_give_what_each_gives_alone():
+    torch.manual_seed(0)
+    rows, lengths = 201, np.random.default_rng(0).integers(1, 5, 201)
+    tower, inputs, memory = Tower(3, 2, 8, True), torch.randn(4, rows, 3), torch.randn(rows, 8)
+    batch = Packed.of(torch.arange(rows), lengths, rows)
+    assert len(batch.numbers) > batch.real.sum() == lengths.sum()
+    outputs = tower(pick(inputs, batch.numbers), memory[batch.firsts], batch.sizes)[0]
+    whole = tower(inputs.flatten(0, 1), memory, [rows] * 4)[0]
+    assert torch.allclose(outputs[batch.real], whole[batch.numbers[batch.real]], atol=1e-5)
 
 
 def test_iq_learns_losses():
-    imitator = InverseQ(contexts=1, enemies=[[0]], unseen=0)
+    imitator = InverseQ(shared=1, enemies=[[0]])
     with torch.no_grad():
         for weights in imitator.parameters():
             weights.zero_()
         for critic, level in zip((*imitator.critics, *imitator.targets), (1, 3, 5, 2)):
-            critic.head.bias += level
+            critic.level_and_slopes[-1].bias[0] += level
     one = torch.ones(1, 1)
-    critic_loss, actor_loss = imitator.losses(Pairs(one, one, one, one, one, torch.zeros(2, 1, 1)))
-    entropy_bonus = 0.01 * 0.5 * np.log(2 * np.pi)  # At the mode of a standard normal.
+    context, noise = torch.ones(1, 3), torch.zeros(2, 1, 1)
+    critic_loss, actor_loss = imitator.losses(Pairs(context, one, one, context, one[0], noise))
+    entropy_bonus = 0.1 * 0.5 * np.log(2 * np.pi)  # At the mode of a standard normal.
     value, future = 1 + entropy_bonus, 0.99 * (2 + entropy_bonus)
     rewards = np.array([1, 3]) - future
-    expected = -rewards.mean() + value - future + 0.5 * (rewards**2).mean()
+    expected = -rewards.mean() + 2 + entropy_bonus - future + 0.5 * (rewards**2).mean()
     assert (critic_loss.item(), actor_loss.item()) == pytest.approx((expected, -value), abs=1e-5)

@@ -111,6 +111,18 @@ class Secret(Toy):
         return self.prize, True, False
 
 
+class Faint(Toy):
+    """Each agent earns by playing its number, which shows only in the fourth decimal place."""
+
+    SEEN = np.float32([[1, 1], [1, 1.0001]])
+
+    def observe(self, row):
+        return self.SEEN[row]
+
+    def play(self, actions):
+        return float(sum(a == row for row, a in enumerate(actions))), True, False
+
+
 class Relay(Toy):
     """The second agent leaves after one step. Each agent in play earns by matching its number."""
 
