@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PEERS := .venv-peers/bin
+GRF := .venv-grf/bin
+SYSTEM_PYTHON ?= /usr/bin/python3
 
-.PHONY: demo test bench tables team-results
+.PHONY: demo test test-grf bench tables team-results
 
 demo: .venv/.installed
 	$(BIN)/agent-zoo train soccer --agent decouple-dual-moe --out runs/demo --resume
@@ -14,8 +16,11 @@ test: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/pytest -q -n 2
 
+test-grf: .venv-grf/.installed
+	$(GRF)/pytest -q tests/football/test_real_engine.py
+
 bench: .venv/.installed .venv-peers/.installed
-	$(BIN)/python -m benchmarks.speed --peers $(PEERS)/python $(ONLY)
+	$(BIN)/python -m benchmarks.speed --peers $(PEERS)/python --gfootball $(GRF)/python $(ONLY)
 	$(BIN)/python -m benchmarks.tables
 
 tables: .venv/.installed
@@ -33,6 +38,21 @@ team-results: .venv/.installed
 
 .venv/.installed-dev: .venv/.installed
 	$(BIN)/pip install --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+# The engine links against the system's Boost.Python, so it needs the system's own Python.
+build/gfootball/.built:
+	$(SYSTEM_PYTHON) -m venv build/gfootball/venv
+	build/gfootball/venv/bin/pip install setuptools==65.5.0 'wheel<0.39' 'pip<24.1' psutil
+	PATH="$(CURDIR)/build/gfootball/venv/bin:$$PATH" pip wheel --no-build-isolation --no-deps \
+		--wheel-dir build/gfootball gfootball==2.10.2
+	touch $@
+
+.venv-grf/.installed: build/gfootball/.built setup.cfg benchmarks/gfootball.txt
+	$(SYSTEM_PYTHON) -m venv .venv-grf
+	$(GRF)/pip install --constraint constraints.txt --requirement benchmarks/gfootball.txt \
+		--editable . pytest
+	$(GRF)/pip install --no-deps build/gfootball/gfootball-*.whl
 	touch $@
 
 .venv-peers/.installed: setup.cfg benchmarks/peers.txt

@@ -27,5 +27,5 @@ app.add_typer(quizbowl.app, name="quizbowl")
 def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="agent-zoo")
-    except (ValueError, OSError, FloatingPointError) as error:
+    except (ValueError, OSError, FloatingPointError, ImportError) as error:
         sys.exit(f"error: {' '.join(str(error).split())}")

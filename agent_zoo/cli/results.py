@@ -26,7 +26,11 @@ def _open(
 
     config = RunFolder(locate(run)).config()
     env_id, classes = game_id(game or config.game), game_classes()
-    options = config.test_options if classes[env_id] is classes.get(config.game) else {}
+    options, trained_on = config.test_options, classes.get(config.game)
+    if classes[env_id] is not trained_on:
+        # Only the scenario carries over, as from football to the real engine.
+        alike = options.get("scenario") in classes[env_id].scenarios
+        options = {"scenario": options["scenario"]} if alike else {}
     if env_id != config.game:  # What came with the run's id, such as its fog, stays with it.
         options = {k: v for k, v in options.items() if k not in find(config.game).defaults}
     options |= game_options(words)

@@ -1,6 +1,7 @@
 """Plays an agent on fresh games and scores it."""
 
 import math
+import pkgutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -80,7 +81,8 @@ def rounds(agent: Any, env_id: str, games: int, seed: int, **options: Any) -> It
     """Yield one batch, reset anew each time, until it has held at least `games` games."""
     if not 2 <= games <= MAX_GAMES:
         raise ValueError(f"play 2 to {MAX_GAMES:,} games, not {games}")
-    count = math.ceil(games / _GAMES_AT_ONCE)
+    at_once = min(_GAMES_AT_ONCE, pkgutil.resolve_name(find(env_id).game).max_games)
+    count = math.ceil(games / at_once)
     batch = seated(agent, env_id, math.ceil(games / count), **options)
     for number in range(count):
         batch.reset(None if number else seed)

@@ -37,6 +37,7 @@ class Worker:
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", required=True, help="the Python of the peers' venv")
+    parser.add_argument("--gfootball", required=True, help="the Python of the real engine's venv")
     parser.add_argument("sections", nargs="*", help=f"some of {', '.join(SECTIONS)}")
     arguments = parser.parse_args()
     if unknown := set(arguments.sections) - set(SECTIONS):
@@ -45,8 +46,11 @@ def main():
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     ours, peers = Worker(sys.executable, "ours"), Worker(arguments.peers, "peers")
     for name in arguments.sections or SECTIONS:
-        rows = []
-        for row in SECTIONS[name](ours, peers):
+        if name == "football" and not Path(arguments.gfootball).exists():
+            print("football is left as it was: `make test-grf` builds its peer")
+            continue
+        rows, beside = [], Worker(arguments.gfootball, "peers") if name == "football" else peers
+        for row in SECTIONS[name](ours, beside):
             print(name, row, flush=True)
             rows.append(row)
         machine = f"{platform.machine()}, Python {platform.python_version()}"

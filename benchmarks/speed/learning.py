@@ -1,5 +1,9 @@
 """OpponentDQN beside stock SB3's DQN and sbx's, on soccer under the default preset."""
 
+import os
+import subprocess
+import sys
+import tempfile
 import time
 
 from benchmarks.speed.timing import best_rate
@@ -70,6 +74,17 @@ def team_rate(agent, **changes):
         return model.learn(16_384, log_interval=None).num_timesteps
 
     return best_rate(work, rounds=2)
+
+
+def peak_memory(agent, scenario):
+    """Return the most bytes held by a run that fills its replay buffer, and is then tested."""
+    with tempfile.TemporaryDirectory() as out:
+        words = ["battle", "--agent", agent, "--scenario", scenario, "--steps=110000", "--out", out]
+        command = [sys.executable, "-m", "agent_zoo", "train", *words, "--set=epochs=1"]
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
+    return 1024 * usage.ru_maxrss
 
 
 def seconds_to_score(library, seed, limit):

@@ -132,5 +132,5 @@ def startup(game, cold):
 if __name__ == "__main__":
     cases = [vector, sb3, single, parallel, sizes, startup]
     cases += [learning.updates, learning.team_rate, learning.seconds_to_score]
-    cases += [learning.seconds_with_sb3_defaults]
+    cases += [learning.seconds_with_sb3_defaults, learning.peak_memory]
     serve({case.__name__: case for case in cases})

@@ -6,6 +6,7 @@ import numpy as np
 
 from benchmarks.speed import learning
 from benchmarks.speed.timing import best_rate, serve
+from opponent_envs.football.pitch import SCENARIOS
 
 
 def _action_pairs():
@@ -63,21 +64,52 @@ def shimmy():
     return best_rate(work)
 
 
-def smax(units, sizes):
-    """Return SMAX's rate at the best of these batch sizes, under jit, vmap and scan."""
-    import jax
-    import jax.numpy as jnp
+def gfootball(scenario):
+    from gfootball.env import create_environment
+
+    players, rng = SCENARIOS[scenario].attackers, np.random.default_rng(0)
+    env = create_environment(
+        f"academy_{scenario}",
+        representation="simple115v2",
+        rewards="scoring,checkpoints",
+        number_of_left_players_agent_controls=players,
+    )
+    env.reset()
+
+    def work():
+        for actions in rng.integers(19, size=(300, players)).tolist():
+            if env.step(actions)[2]:
+                env.reset()
+        return 300
+
+    return best_rate(work, rounds=3)
+
+
+def _smax(units):
     from jaxmarl import make
     from jaxmarl.environments.smax import map_name_to_scenario
 
-    env = make(
+    return make(
         "HeuristicEnemySMAX",
         scenario=map_name_to_scenario(f"smacv2_{units}_units"),
         see_enemy_actions=True,
         walls_cause_death=True,
         attack_mode="closest",
     )
-    length = 32
+
+
+def jax_mappo():
+    from benchmarks.speed.jax_mappo import training_rate
+
+    return training_rate(_smax(5))
+
+
+def smax(units, sizes):
+    """Return SMAX's rate at the best of these batch sizes, under jit, vmap and scan."""
+    import jax
+    import jax.numpy as jnp
+
+    env, length = _smax(units), 32
 
     def one_step(state, key):
         action_key, step_key = jax.random.split(key)
@@ -111,5 +143,6 @@ def smax(units, sizes):
 
 
 if __name__ == "__main__":
-    cases = (openspiel, shimmy, smax, learning.updates, learning.seconds_to_score)
+    cases = [openspiel, shimmy, gfootball, smax, jax_mappo]
+    cases += [learning.updates, learning.seconds_to_score]
     serve({case.__name__: case for case in cases})

@@ -1,6 +1,7 @@
 """What is compared with what. Each section yields the rows of its table."""
 
 from agent_zoo.agents import TEAM_AGENTS
+from opponent_envs.football.pitch import SCENARIOS
 
 SEEDS = (0, 1, 2)
 PATIENCE = 6  # A peer may train this many times as long as we needed.
@@ -100,15 +101,36 @@ def learning_defaults(ours, peers):
 def team_learners(ours, peers):
     for agent in TEAM_AGENTS:
         yield {"case": agent, "rate": round(ours("team_rate", agent=agent))}
-    yield {"case": "mappo, JaxMARL's shape", "rate": round(ours("team_rate", **JAXMARL_SHAPE))}
+
+
+def team_peer(ours, peers):
+    peer = "JaxMARL's MAPPO, stand-in", peers("jax_mappo")
+    yield _row("mappo, default", ours("team_rate", agent="mappo"), *peer)
+    yield _row("mappo, JaxMARL's shape", ours("team_rate", **JAXMARL_SHAPE), *peer)
+
+
+def team_memory(ours, peers):
+    run = {"agent": "qmix", "scenario": "protoss_20_vs_23"}
+    yield run | {"bytes": ours("peak_memory", **run)}
+
+
+def football(ours, peers):
+    for scenario in SCENARIOS:
+        real = "gfootball", peers("gfootball", scenario=scenario)
+        game = {"game": "Football", "scenario": scenario, "odds": [1] * 19}
+        for size in (64, 1024):
+            yield _row(f"{scenario}, make_vec, {size:,}", ours("vector", size=size, **game), *real)
+        yield _row(f"{scenario}, SB3 VecEnv, 256", ours("sb3", size=256, **game), *real)
+        yield _row(f"{scenario}, gym.make", ours("single", **game), *real)
+        yield _row(f"{scenario}, PettingZoo", ours("parallel", **game), *real)
 
 
 def startup(ours, peers):
-    for game in ("Soccer", "QuizBowl", "GoldMiner", "Battle"):
+    for game in ("Soccer", "QuizBowl", "GoldMiner", "Battle", "Football"):
         cold, warm = (round(ours("startup", game=game, cold=cold), 2) for cold in (True, False))
         yield {"game": game, "cold": cold, "warm": warm}
 
 
-_SIMULATION = (soccer, quizbowl, quizbowl_coin, teams, scaling, fog, startup)
-_TRAINING = (updates, learning, learning_defaults, team_learners)
+_SIMULATION = (soccer, quizbowl, quizbowl_coin, teams, football, scaling, fog, startup)
+_TRAINING = (updates, learning, learning_defaults, team_learners, team_peer, team_memory)
 SECTIONS = {part.__name__: part for part in (*_SIMULATION, *_TRAINING)}

@@ -58,9 +58,14 @@ def _rates(rows):
     return markdown_table(["Agent", "Steps a second", f"Cost, with {rows[1]['case']} at 1"], cells)
 
 
+def _memory(rows):
+    cells = [[row["agent"], row["scenario"], f"{row['bytes'] / 1e9:.1f} GB"] for row in rows]
+    return markdown_table(["Agent", "Scenario", "Peak memory"], cells)
+
+
 def tables():
     special = {"startup": _startup, "learning": _learning, "scaling": _scaling}
-    special |= {"learning_defaults": _learning, "team_learners": _rates}
+    special |= {"learning_defaults": _learning, "team_learners": _rates, "team_memory": _memory}
     for path in sorted((RESULTS / "speed").glob("*.json")):
         render = special.get(path.stem, _ratios)
         yield f"speed-{path.stem}", render(json.loads(path.read_text())["rows"])

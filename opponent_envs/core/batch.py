@@ -17,7 +17,6 @@ from opponent_envs.core.record import BOTH, LEFT, RIGHT, RUNNING, SIDE_NAMES, in
 from opponent_envs.core.seat import Seat
 from opponent_envs.core.streams import game_keys
 
-MAX_GAMES = 2**20
 MAX_BYTES = 2**32
 _SIDES = (LEFT, RIGHT)
 _FLOAT, _FLAG = np.dtype(np.float32), np.dtype(np.int8)
@@ -35,6 +34,8 @@ class Batch:
         episode: Episode | None = None,
         fog: Fog | None = None,
     ) -> None:
+        if game.fixed_opponent and right != game.default_opponent:
+            raise ValueError(f"this game's only opponent is {game.default_opponent!r}")
         self.game = game
         self.team_sizes = tuple(game.team_size(side) for side in _SIDES)
         self.action_counts = tuple(game.action_count(side) for side in _SIDES)
@@ -69,14 +70,14 @@ class Batch:
 
     def _checked_size(self, size: int, record_bytes: int) -> int:
         observed_bytes = 4 * max(rows * width for rows, width, _ in self._row_shapes[:BOTH])
-        limit = min(MAX_GAMES, MAX_BYTES // (record_bytes + observed_bytes))
+        limit = min(self.game.max_games, MAX_BYTES // (record_bytes + observed_bytes))
         if not (isinstance(size, numbers.Integral) and 1 <= size <= limit):
             raise ValueError(f"a batch of this game holds 1 to {limit:,} games, not {size!r}")
         return int(size)
 
     def _bind(self) -> None:
         self.records = self.records.view(interned(self.records.dtype))
-        self._kernels = build_kernels(self.game.rules, self.records.dtype)
+        self._kernels = self.game.kernels(build_kernels(self.game.rules, self.records.dtype))
         # Live views: whoever hands these out must copy them.
         self.rewards, self.status = self.records["reward"], self.records["status"]
         self.returns = self.records["match_reward"][:, LEFT]

@@ -13,6 +13,8 @@ from opponent_envs.core.record import SIDE_NAMES, Record, Tables
 if TYPE_CHECKING:
     import pygame
 
+    from opponent_envs.core.kernels import Kernels
+
 
 class Rules(NamedTuple):
     """A game's `@rule` functions. Each takes the record `g` and, but for `position`, the tables."""
@@ -51,6 +53,8 @@ class Game(Options):
     # What an evaluation changes: training aids off, held-out data on.
     evaluation_options: ClassVar[Mapping[str, Any]] = {}
     render_fps: ClassVar[int] = 10
+    max_games: ClassVar[int] = 2**20  # In one batch.
+    fixed_opponent: ClassVar[bool] = False  # Whether only `default_opponent` can play the right.
 
     @abstractmethod
     def team_size(self, side: int) -> int: ...
@@ -71,6 +75,10 @@ class Game(Options):
     def tables(self) -> Tables:
         """Return what the rules look up: a writable array, or a tuple of them."""
         return np.zeros(0)
+
+    def kernels(self, compiled: "Kernels") -> "Kernels":
+        """Return the loops of one batch. A game that runs outside its rules wraps them."""
+        return compiled
 
     def check_script(self, name: str) -> None:
         """Raise ValueError if this script cannot play under the present options."""

@@ -69,7 +69,7 @@ def _draw_allowed(g: Record, side: int, mask: np.ndarray) -> int:
 
 
 @rule
-def _acceptable(records: np.ndarray, actions: np.ndarray, if_finished: int) -> bool:
+def acceptable(records: np.ndarray, actions: np.ndarray, if_finished: int) -> bool:
     refused = False
     for index in range(len(records) if if_finished == REFUSE else 0):
         refused |= records[index]["status"] != RUNNING
@@ -168,7 +168,7 @@ def build_kernels(rules: Rules, dtype: np.dtype) -> Kernels:
         if_finished: int,
     ) -> int:
         """Return how many episodes ended, or REFUSED with nothing changed."""
-        if not _acceptable(records, actions, if_finished):
+        if not acceptable(records, actions, if_finished):
             return REFUSED
         ended = 0
         for index in range(len(records)):

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 def test_every_registered_game_has_a_case():
     ours = {env_id for env_id in REGISTRY if env_id.startswith("opponent_envs/")}
-    assert {case.id for case in CASES} == ours
+    assert {case.id for case in CASES} == ours - {"opponent_envs/GRFootball-v0"}  # It has its own.
 
 
 @pytest.mark.parametrize("dict_observations", [False, True])

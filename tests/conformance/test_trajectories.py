@@ -86,10 +86,19 @@ def test_an_episode_does_not_depend_on_how_the_last_was_played(case):
     assert_equal(*starts)
 
 
+def openings(env):
+    """Three starts, and a few steps more: football always starts alike."""
+    seen, ones = (
+        [env.reset() for _ in range(3)],
+        np.ones((env.num_envs, *env.action_space.shape), int),
+    )
+    return np.hstack([*seen, *(env.step(ones)[0] for _ in range(60))])
+
+
 def test_neighbouring_seeds_share_no_games(case):
     def games(seed):
         env = opponent_envs.make_vec_env(case.id, 8, seed)
-        return {np.hstack([env.reset() for _ in range(3)])[game].tobytes() for game in range(8)}
+        return {game.tobytes() for game in openings(env)}
 
     assert len(games(0) | games(1)) == 16
 
@@ -101,8 +110,7 @@ def test_supersuit_copies_differ(case, looked_at_first):
         env.reset()
     vector = supersuit.pettingzoo_env_to_vec_env_v1(env)
     copies = supersuit.concat_vec_envs_v1(vector, 3, base_class="stable_baselines3")
-    starts = np.hstack([copies.reset() for _ in range(3)]).reshape(3, -1)
-    assert len(np.unique(starts, axis=0)) == 3
+    assert len(np.unique(openings(copies).reshape(3, -1), axis=0)) == 3
     for _ in range(210):
         _, _, dones, infos = copies.step(np.zeros(copies.num_envs, int))
         if dones.any():
