@@ -15,6 +15,10 @@ class Standardizer(nn.Module):
         self.register_buffer("shifts", torch.zeros(columns))
         self.register_buffer("scales", torch.ones(columns))
 
+    @property
+    def fitted(self) -> bool:
+        return bool(self.shifts.any() or (self.scales != 1).any())
+
     def fit(self, rows: Tensor) -> None:
         spreads, self.shifts = torch.std_mean(rows, 0, correction=0)
         self.scales = 1 / spreads.where(spreads > _CONSTANT * (1 + self.shifts.abs()), 1)

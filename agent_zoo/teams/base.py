@@ -181,7 +181,8 @@ class TeamAlgorithm(SafelyStored):
             callback = self._init_callback(CallbackList([callback, _ProgressBar()]))
         games = env.num_envs // self.shape.agents
         self._signals = TeamSignals(env, self.policy, self.device)
-        if self.settings.standardize and not self._n_updates and not continued:
+        standard = self.policy.standard_features
+        if isinstance(standard, Standardizer) and not standard.fitted and not continued:
             steps = _STANDARDIZING_STEPS
             self._last_obs = self._signals.fit_standardizers(self._last_obs, steps, self.rng)
             self.num_timesteps += steps * games

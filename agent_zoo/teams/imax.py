@@ -90,6 +90,12 @@ class IMAXPPO(MAPPO):
 
     def predict_enemies(self, observations: np.ndarray, previous_actions: np.ndarray) -> np.ndarray:
         """Return the enemies' columns as they should read next. -1 is no previous action."""
+        rows, count = np.shape(observations)[:1], self.shape.actions
+        if (
+            np.shape(previous_actions) != rows
+            or not np.isin(previous_actions, range(-1, count)).all()
+        ):
+            raise ValueError(f"give rows of observations, and an action -1..{count - 1} for each")
         features = torch.tensor(observations, dtype=torch.float32, device=self.device).flatten(1)
         imitator, actions = self.policy.imitator, torch.tensor(previous_actions, device=self.device)
         standard = self.policy.standard_features

@@ -56,6 +56,7 @@ class Imitator(nn.Module):
     def for_each_enemy(self, shared: Tensor, values: Tensor) -> Tensor:
         """As `forward`, but the part of a context that the enemies share is multiplied once."""
         first, _, head = self.generator
+        assert isinstance(first, nn.Linear)
         parts = [shared.shape[1], self.size, len(self.numbers)]
         by_shared, by_values, by_number = first.weight.split(parts, 1)
         hidden = functional.linear(values, by_values).add_(by_number.T + first.bias)

@@ -26,6 +26,7 @@ KEEPER = SQUAD
 _FARTHEST = 3.5  # No reach is longer.
 _SHOT_SPEED, _SLOW_BALL, _STILL_BALL = 24.0, 10.0, 3.0
 _SLIDE_REACH = 0.6  # Added while sliding.
+_DRIBBLING_EXPOSURE = 0.7
 _FOUL_SHARE, _SLIDING_FOUL_SHARE = 0.02, 0.3
 
 
@@ -62,7 +63,9 @@ def _win(g: Record, player: int) -> None:
 def _challenge(g: Record, player: int, distance: float) -> None:
     physics, ball, carrier = g["physics"], g["ball"], g["holder"]
     speed = length(g["vx"][carrier], g["vy"][carrier])
-    exposed = min(physics[COLUMN.shielding] + speed / 6, 1.0) * (1 - 0.3 * g["dribbles"][carrier])
+    exposed = min(physics[COLUMN.shielding] + speed / 6, 1.0)
+    if g["dribbles"][carrier] and not g["sprints"][carrier]:
+        exposed *= _DRIBBLING_EXPOSURE
     ahead = (g["x"][player] - ball["x"]) * ball["vx"] + (g["y"][player] - ball["y"]) * ball["vy"]
     head_on = max(ahead, 0.0) / (distance * max(speed, 3.0) + 1e-9)
     reach = physics[COLUMN.tackle_reach] + physics[COLUMN.head_on_reach] * min(head_on, 1.0)

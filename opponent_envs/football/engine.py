@@ -57,11 +57,11 @@ class Engines:
             return REFUSED
         if len(self._running) < len(records):
             raise ResetNeeded("a copy of the real engine does not keep its game: call reset()")
-        for index in np.flatnonzero(records["status"] == RUNNING):
+        for index in np.flatnonzero(records["status"] == RUNNING).tolist():
             self._play(self._running[index][1], records[index], actions[LEFT, index])
         ended = self._compiled.step(records, tables, lineup, actions, if_finished)
         for index in np.flatnonzero((records["steps"] == 0) & (records["status"] == RUNNING)):
-            self._kick_off(index, records[index])
+            self._kick_off(int(index), records[index])
         return ended
 
     def _kick_off(self, index: int, g: Record) -> None:

@@ -154,6 +154,17 @@ def test_tackles_need_the_defender_near_and_a_slide_reaches_farther_but_fouls():
     assert sliding[0] > standing[0] + 0.2 and sliding[1] > 0.1
 
 
+def test_dribbling_protects_only_a_carrier_that_it_slows():
+    def endings(*buttons):
+        scenes = [Scene(opponent="pressing", seed=seed) for seed in range(60)]
+        for action in (*buttons, RIGHT):
+            for scene in scenes:
+                scene.step(left_0=action)
+        return [int(scene.step(60).g["steps"]) for scene in scenes]
+
+    assert endings(SPRINT, DRIBBLE) == endings(SPRINT, SPRINT)
+
+
 def test_pressing_closes_down_the_ball_and_zonal_waits():
     def gap(opponent):
         scene = Scene((28, 0), {1: (27.3, 0)}, opponent=opponent).step(60)

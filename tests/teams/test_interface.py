@@ -146,6 +146,7 @@ def test_the_layout_names_each_enemys_columns(game, options, enemies, unseen):
         (lambda: MAPPO("MlpPolicy", soccer_v0.parallel_env()), "both sides"),
         (lambda: MAPPO("MlpPolicy", simple_tag_v4.parallel_env()), "equal spaces"),
         (lambda: IMAXPPO("MlpPolicy", battle(), enemy_features=[[1], [2, 3]]), "as many columns"),
+        (lambda: IMAXPPO("MlpPolicy", battle()).predict_enemies([[0] * 92], [11]), "action -1..8"),
         (lambda: QMIX("MlpPolicy", battle(), buffer_size=10**10).learn(1), "GiB"),
         (lambda: IMAXPPO("MlpPolicy", simple_spread_v4.parallel_env()), "enemy_features"),
         (lambda: IMAXPPO("MlpPolicy", battle(), enemy_features=[[999]]), "columns, 0.."),

@@ -96,6 +96,9 @@ def test_standardized_inputs_reach_any_scale_and_are_saved(algorithm, tmp_path):
     model.save(tmp_path / "model")
     for agent in (model, algorithm.load(tmp_path / "model")):
         assert agent.predict(Faint.SEEN, deterministic=True)[0].tolist() == [0, 1]
+    fresh = algorithm("MlpPolicy", Pension(True), width=32, standardize=True)
+    fresh.set_parameters(model.get_parameters())
+    assert fresh.learn(1).policy.standard_features.scales[1] == pytest.approx(2e4, rel=0.01)
     plain = trained(algorithm, Faint(), 1000)
     assert len(set(plain.predict(Faint.SEEN, deterministic=True)[0])) == 1
 
