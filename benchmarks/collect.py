@@ -1,7 +1,7 @@
 """Copies finished runs into benchmarks/results: `python -m benchmarks.collect runs [--ship]`.
 
 RUNS holds GAME/SWEEP/AGENT/seed-N. Weights stay behind, except that `--ship GAME/SWEEP` puts
-that sweep's seed 0 in the package.
+that sweep's seed 0 in the package, and `--ship-as GAME/NAME RUN` one run.
 """
 
 import argparse
@@ -22,9 +22,9 @@ def copy(run, target):
         shutil.copyfile(file, target / file.name)
 
 
-def ship(run):
+def ship(run, name=None):
     config, snapshot = run.config(), run.checkpoint()
-    target = PRETRAINED / short_name(config.game) / config.agent
+    target = PRETRAINED / (name or f"{short_name(config.game)}/{config.agent}")
     copy(run, target)
     weights = {name: value for name, value in snapshot.tensors.items() if name.startswith("policy")}
     RunFolder(target).save_weights(snapshot._replace(tensors=weights))
@@ -34,6 +34,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", type=Path)
     parser.add_argument("--ship", action="append", default=[], metavar="GAME/SWEEP")
+    parser.add_argument("--ship-as", action="append", default=[], nargs=2, metavar=("NAME", "RUN"))
     parser.add_argument("--into", default=".", help="the subfolder of the results")
     arguments = parser.parse_args()
     for run in find_runs(arguments.runs):
@@ -42,3 +43,5 @@ if __name__ == "__main__":
     for sweep in arguments.ship:
         for agent in DRON_AGENTS:
             ship(RunFolder(arguments.runs / sweep / agent / "seed-0"))
+    for name, run in arguments.ship_as:
+        ship(RunFolder(arguments.runs / run), name)

@@ -6,6 +6,7 @@ import numpy as np
 import agent_zoo
 from agent_zoo.evaluation.scores import seated
 from agent_zoo.evaluation.watch import watch
+from benchmarks.football.players import Wing
 from benchmarks.tables import DOCS
 from opponent_envs.core.screen import frame
 
@@ -30,6 +31,7 @@ if __name__ == "__main__":
     pictures = {
         "battle": np.hstack(battles),
         "goldminer": after(20, "hard", "GoldMiner", 1, opponent="medium", sight=4),
+        "football": after(34, Wing(), "Football", 1, scenario="counterattack_hard"),
         "quizbowl": after(200, "zoo:quizbowl/decouple-dual-moe", "QuizBowl", 1),
     }
     for name, picture in pictures.items():

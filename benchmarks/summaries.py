@@ -16,6 +16,18 @@ def budget(groups):
     ) + (f" Steps for each update: {interval}." if interval else "")
 
 
+def final_scores(groups):
+    rows = [
+        [
+            *(group.config.agent, with_margin(group.final(), 2)),
+            with_margin(100 * group.final("win_rate"), 1),
+            f"{group.column('cpu_seconds')[:, -1].mean():.0f}",
+        ]
+        for group in groups
+    ]
+    return markdown_table(["Agent", "Reward", "Wins, %", "CPU s"], rows)
+
+
 def beside_liu(sweep, published, digits):
     """Rank a sweep's agents by their last ten epochs, beside Liu's best and last ten."""
     groups = group_runs(RESULTS / sweep)

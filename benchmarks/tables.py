@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from benchmarks.battle import tables as battle
+from benchmarks.football import tables as football
 from benchmarks.goldminer import tables as goldminer
 from benchmarks.quizbowl import tables as quizbowl
 from benchmarks.soccer import tables as soccer
@@ -16,7 +17,7 @@ BLOCK = re.compile(r"(<!-- table: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 def filled_pages():
     """Return what each page's text should be."""
-    sources = (soccer, quizbowl, battle, goldminer, teams, speed)
+    sources = (soccer, quizbowl, battle, goldminer, football, teams, speed)
     tables = {name: table for source in sources for name, table in source.tables()}
     return {
         page: BLOCK.sub(lambda m: f"{m[1]}{tables[m[2]]}\n{m[3]}", page.read_text(encoding="utf-8"))

@@ -27,6 +27,7 @@ class PPOSettings(TeamSettings):
     clip_range: float = Field(0.2, gt=0)
     ent_coef: float = Field(0.02, ge=0)
     normalize_values: bool = True
+    bfloat16: bool = False
 
 
 class ActorCritic(TeamPolicy):
@@ -165,21 +166,27 @@ class MAPPO(TeamAlgorithm):
                 firsts = torch.as_tensor(numbers[part], device=self.device)
                 yield Packed.of(firsts, lengths[part], needed.shape[1])
 
+    def _outputs(self, tower: Tower, inputs: Tensor, memories: Tensor, batch: Packed) -> Tensor:
+        inputs, memory = pick(inputs, batch.numbers), pick(memories, batch.firsts)
+        if not self.settings.bfloat16:
+            return tower(inputs, memory, batch.sizes)[0]
+        with torch.autocast(self.device.type, torch.bfloat16):
+            return tower(inputs, memory.bfloat16(), batch.sizes)[0].float()
+
     def _train_critic(self, rollout: Rollout, targets: Tensor) -> None:
         critic, share = self.policy.critic, self.policy.agents_per_critic
         targets, dones = targets.unflatten(1, (-1, share)), rollout.dones[:, ::share]
         for batch in self._minibatches(torch.ones_like(dones), dones):
-            index, hidden = batch.numbers, pick(rollout.critic_hidden, batch.firsts)
-            values = critic(pick(rollout.critic_inputs, index), hidden, batch.sizes)[0]
-            errors = (values - pick(targets, index)) * batch.real[:, None]
+            values = self._outputs(critic, rollout.critic_inputs, rollout.critic_hidden, batch)
+            errors = (values - pick(targets, batch.numbers)) * batch.real[:, None]
             loss = errors.square().sum() / (share * batch.real.sum())
             self.logger.record_mean("train/value_loss", self._descend(loss, critic.parameters()))
 
     def _train_actor(self, rollout: Rollout, gains: Tensor, choosing: Tensor) -> None:
         actor, clip = self.policy.actor, self.settings.clip_range
         for batch in self._minibatches(choosing, rollout.dones):
-            index, hidden = batch.numbers, pick(rollout.hidden, batch.firsts)
-            logits = actor(pick(rollout.inputs, index), hidden, batch.sizes)[0]
+            index = batch.numbers
+            logits = self._outputs(actor, rollout.inputs, rollout.hidden, batch)
             chances = _log_chances(logits.where(pick(rollout.masks, index), _BARRED))
             played = _chosen(chances, pick(rollout.actions, index))
             counted, gain = pick(choosing, index) & batch.real, pick(gains, index)

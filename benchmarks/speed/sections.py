@@ -107,6 +107,8 @@ def team_peer(ours, peers):
     peer = "JaxMARL's MAPPO, stand-in", peers("jax_mappo")
     yield _row("mappo, default", ours("team_rate", agent="mappo"), *peer)
     yield _row("mappo, JaxMARL's shape", ours("team_rate", **JAXMARL_SHAPE), *peer)
+    rate = ours("team_rate", **JAXMARL_SHAPE, bfloat16=True)
+    yield _row("mappo, JaxMARL's shape, bfloat16=True", rate, *peer)
 
 
 def team_memory(ours, peers):

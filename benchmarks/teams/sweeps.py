@@ -8,14 +8,17 @@ import sys
 from pathlib import Path
 
 from opponent_envs.battle.game import Battle
+from opponent_envs.football.game import Football
 
+_ON_SOCCER = "dqn,decouple-dual-moe,mappo,imax-inq,qmix"
 TASKS = {
     **{scenario: ["battle", "--scenario", scenario] for scenario in Battle.scenarios},
     **{
         f"goldminer_{bots}": ["goldminer", "--opponent", bots]
         for bots in ("easy", "medium", "hard")
     },
-    "partialsoccer": ["partialsoccer", "--agents", "dron,teams", "--steps", "8000000"],
+    **{name: ["football", "--scenario", name, "--steps=2000000"] for name in Football.scenarios},
+    "partialsoccer": ["partialsoccer", f"--agents={_ON_SOCCER}", "--steps=4000000"],
 }
 
 if __name__ == "__main__":

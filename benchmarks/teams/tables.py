@@ -1,11 +1,13 @@
-"""The tables and curves of docs/results/teams.md: one for each sweep in results/teams."""
+"""The tables and curves of docs/results/teams.md, from results/teams and results/fidelity."""
+
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
 from agent_zoo.evaluation.report import curves, group_runs, markdown_table, with_margin
 from benchmarks import RESULTS
-from benchmarks.summaries import budget
+from benchmarks.summaries import budget, final_scores
 
 # The win rates of Bui, Mai and Nguyen's slides, on the real games.
 COLUMNS = ("mappo", "ippo", "qmix", "qplex", "sup-mappo", "imax-gail", "imax-inq")
@@ -28,48 +30,98 @@ PUBLISHED = {
     "goldminer_easy": (48.9, 49.3, 57.2, 59.8, 47.1, 54.5, 61.8),
     "goldminer_medium": (40.6, 39.5, 47.3, 50.4, 39.4, 39.3, 55.0),
     "goldminer_hard": (31.2, 31.2, 41.7, 43.5, 31.3, 29.7, 49.8),
+    "3_vs_1_with_keeper": (88.0, 82.7, 8.1, 90.2, 96.1, 96.4, 98.1),
+    "counterattack_easy": (87.8, 84.1, 16.0, 94.9, 89.7, 64.1, 95.0),
+    "counterattack_hard": (77.4, 70.9, 3.2, 95.1, 10.7, 15.2, 97.3),
 }
+AGENTS = (*COLUMNS, "imax-untrained")
+# SMACv2's own MAPPO runs, at 2, 5 and 10 million steps.
+REAL_MAPPO = {"protoss": (34, 49, 57), "terran": (38, 48, 51), "zerg": (27, 37, 45)}
 
 
-def _tasks():
-    return sorted(path for path in (RESULTS / "teams").iterdir() if path.is_dir())
+@cache
+def _sweeps():
+    """Return each task's groups of runs by agent, in the slides' order."""
+    folders = (RESULTS / "teams" / task for task in (*PUBLISHED, "partialsoccer"))
+    return {f.name: {g.config.agent: g for g in group_runs(f)} for f in folders if f.exists()}
 
 
-def _relative_error(group):
+def _wins(group):
+    return 100 * group.final("win_rate")
+
+
+def _matrices():
+    sweeps = {task: groups for task, groups in _sweeps().items() if task in PUBLISHED}
+    rows = [
+        [
+            task,
+            "/".join(sorted({f"{group.config.steps / 1e6:g}M" for group in groups.values()})),
+            *(with_margin(_wins(groups[agent]), 1) if agent in groups else "" for agent in AGENTS),
+        ]
+        for task, groups in sweeps.items()
+    ]
+    yield "teams", markdown_table(["Task", "Steps", *AGENTS], rows)
+    yield "teams-slides", markdown_table(["Task", *COLUMNS], ([t, *PUBLISHED[t]] for t in sweeps))
+
+
+def _relative_error(groups):
     ratios = [
         each["imitator/error"] / each["imitator/error_if_nothing_moves"]
+        for group in groups
         for each in group.final("diagnostics")
         if each
     ]
     return f"{np.mean(ratios):.2f}" if ratios else ""
 
 
-def _table(task, groups):
-    published = dict(zip(COLUMNS, PUBLISHED.get(task, ())))
-    rows = [
-        [
-            *(group.label, published.get(group.label, "")),
-            *(with_margin(100 * group.final("win_rate"), 1), with_margin(group.final(), 2)),
-            *(_relative_error(group), f"{group.column('cpu_seconds')[:, -1].mean():.0f}"),
-        ]
-        for group in groups
-    ]
-    header = ["Agent", "Slides", "Wins, %", "Reward", "Forecast error", "CPU s"]
-    return f"{markdown_table(header, rows)}\n\n{budget(groups)}"
+def _beside_mappo():
+    full = [groups for groups in _sweeps().values() if set(AGENTS) <= groups.keys()]
+    battles = [groups for groups in full if "Battle" in groups["mappo"].config.game]
+    mines = [groups for groups in full if "GoldMiner" in groups["mappo"].config.game]
+
+    def row(agent):
+        gains = np.concatenate([_wins(each[agent]) - _wins(each["mappo"]) for each in battles])
+        gold = np.concatenate([each[agent].final() for each in mines])
+        errors = (_relative_error(each[agent] for each in some) for some in (battles, mines))
+        seconds = np.mean([each[agent].column("cpu_seconds")[:, -1] for each in battles])
+        gain = "" if agent == "mappo" else with_margin(gains, 1)
+        return [agent, gain, with_margin(gold, 2), *errors, f"{seconds:.0f}"]
+
+    header = ["Agent", "Battles: points over mappo", "Gold Miner: reward"]
+    header += ["Forecast error: battles", "Forecast error: Gold Miner", "CPU s a battle run"]
+    return markdown_table(header, map(row, AGENTS))
+
+
+def _fidelity():
+    def row(race):
+        (group,) = group_runs(RESULTS / "fidelity" / f"{race}_5_vs_5")
+        tests = 100 * group.column("win_rate").mean(0)  # One every half a million steps.
+        ours = tests[2:5].mean(), tests[8:11].mean(), _wins(group).mean()
+        return [f"{race}_5_vs_5", *(f"{a:.0f} ({b})" for a, b in zip(ours, REAL_MAPPO[race]))]
+
+    yield "teams-fidelity", markdown_table(["Scenario", "2M", "5M", "10M"], map(row, REAL_MAPPO))
+    probes = pd.read_csv(RESULTS / "fidelity" / "probes.csv", index_col=0)
+    rows = (100 * probes).round().astype(int).itertuples()
+    yield "teams-probes", markdown_table(["Played", *probes.columns], rows)
 
 
 def tables():
-    sections = (
-        f"### {task.name}\n\n{_table(task.name, group_runs(task))}\n\n"
-        f"![Learning curves](../images/teams-{task.name}.png)"
-        for task in _tasks()
-    )
-    yield "teams", "\n\n".join(sections)
+    yield from _matrices()
+    yield "teams-beside-mappo", _beside_mappo()
+    links = (f"[{task}](../images/teams-{task}.png)" for task, _ in _with_curves())
+    yield "teams-curves", f"Learning curves: {', '.join(links)}."
+    yield from _fidelity()
     blind = pd.read_csv(RESULTS / "teams" / "blind.csv").groupby(["scenario", "steps"]).win_rate
     rows = [[name, f"{steps:,}", len(w), with_margin(100 * w, 1)] for (name, steps), w in blind]
     yield "teams-blind", markdown_table(["Scenario", "Steps", "Seeds", "Wins, %"], rows)
+    soccer = list(_sweeps()["partialsoccer"].values())
+    yield "teams-soccer", f"{final_scores(soccer)}\n\n{budget(soccer[::-1])}"
+
+
+def _with_curves():
+    return [(task, groups) for task, groups in _sweeps().items() if len(groups["mappo"].runs) > 1]
 
 
 def figures():
-    for task in _tasks():
-        yield f"teams-{task.name}", curves(group_runs(task))
+    for task, groups in _with_curves():
+        yield f"teams-{task}", curves(list(groups.values()))

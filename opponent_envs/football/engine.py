@@ -60,8 +60,9 @@ class Engines:
         for index in np.flatnonzero(records["status"] == RUNNING).tolist():
             self._play(self._running[index][1], records[index], actions[LEFT, index])
         ended = self._compiled.step(records, tables, lineup, actions, if_finished)
-        for index in np.flatnonzero((records["steps"] == 0) & (records["status"] == RUNNING)):
-            self._kick_off(int(index), records[index])
+        begun = (records["steps"] == 0) & (records["status"] == RUNNING)
+        for index in np.flatnonzero(begun).tolist():
+            self._kick_off(index, records[index])
         return ended
 
     def _kick_off(self, index: int, g: Record) -> None:

@@ -83,13 +83,17 @@ def _write_shared(g: Record, side: int, row: np.ndarray) -> None:
 
 @rule
 def _apply_fog(g: Record, side: int, member: int, row: np.ndarray) -> None:
-    """The core's `sees` leaves out scripted players, so each look is made here."""
-    me, looker = g["first_member"][side] + member, SQUAD * member  # Distinct draws for each look.
+    """The core's `sees` leaves out scripted players, so those are looked for here."""
+    me, looker = g["first_member"][side] + member, SQUAD * (member + 1)  # Draws of its own.
     for team in range(2):
         for number in range(g["present"][team]):
             player, column = SQUAD * team + number, 2 * _BLOCK * (team != side) + 2 * number
-            seen = in_sight(g, side, g["x"][player] - g["x"][me], g["y"][player] - g["y"][me])
-            if not (seen and (team == side or detects(g, side, looker, number))):
+            if player >= g["first_member"][team]:
+                seen = g["sees"][side, member, team, player - g["first_member"][team]] != 0
+            else:
+                seen = in_sight(g, side, g["x"][player] - g["x"][me], g["y"][player] - g["y"][me])
+                seen = seen and (team == side or detects(g, side, looker, number))
+            if not seen:
                 row[column] = row[column + 1] = row[_BLOCK + column] = row[_BLOCK + column + 1] = 0
             elif team != side:
                 error_x, error_y = blur(g, side, looker, number)

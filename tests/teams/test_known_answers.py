@@ -49,10 +49,12 @@ def test_only_qplex_solves_the_non_monotonic_game():
     assert abs(values - NON_MONOTONIC).max() > 5.9
 
 
-@pytest.mark.parametrize("algorithm", [MAPPO, QMIX])
+@pytest.mark.parametrize(
+    ("algorithm", "settings"), [(MAPPO, {}), (MAPPO, {"bfloat16": True}), (QMIX, {})]
+)
 @pytest.mark.parametrize(("policy", "recalls"), [("GruPolicy", True), ("MlpPolicy", False)])
-def test_only_a_gru_recalls_the_cue_and_masks_hold_throughout(algorithm, policy, recalls):
-    model = trained(algorithm, Recall(), 6000 if recalls else 500, policy)
+def test_only_a_gru_recalls_the_cue_and_masks_hold_throughout(algorithm, settings, policy, recalls):
+    model = trained(algorithm, Recall(), 6000 if recalls else 500, policy, **settings)
     masks, state = np.array([[1, 1, 0]] * 2), None
     for cues in ([0, 1], [1, 0]):  # The second episode must not be misled by the first.
         for clock in range(3):

@@ -18,16 +18,14 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecMoni
 
 import opponent_envs
 from opponent_envs.core.batch import Batch
-from opponent_envs.registry import REGISTRY, find
+from opponent_envs.registry import find
 from opponent_envs.wrappers import PartialObservability
 from tests.conformance.case import CASES
 from tests.conformance.play import random_allowed, step_both_sides
 from tests.conformance.test_trajectories import MAKERS, drive
 
 SOCCER, PARTIAL_SOCCER = "opponent_envs/Soccer-v0", "opponent_envs/PartialSoccer-v0"
-SPATIAL = [
-    key for key, entry in REGISTRY.items() if pkgutil.resolve_name(entry.game).rules.position
-]
+SPATIAL = [case.id for case in CASES if pkgutil.resolve_name(find(case.id).game).rules.position]
 FOG = {"sight": 3, "detection": 0.6, "noise": 0.8}
 spatial = pytest.mark.parametrize("env_id", SPATIAL, ids=lambda key: key.partition("/")[2])
 

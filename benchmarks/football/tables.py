@@ -1,0 +1,45 @@
+"""The tables of docs/results/football.md."""
+
+import pandas as pd
+
+from agent_zoo.evaluation.report import group_runs, markdown_table
+from benchmarks.football.calibrate import FOLDER, THREE, read
+from benchmarks.football.episodes import ENDINGS, ENGINES
+from benchmarks.football.players import SCRIPTS
+from benchmarks.summaries import budget, final_scores
+
+
+def _measured():
+    real, ours = (read(engine).sort_index(level=(0, 1), sort_remaining=False) for engine in ENGINES)
+    real, ours = real.loc[THREE, "drill"], ours.loc[THREE, "drill"]
+    rows = [
+        [
+            name,
+            *(f"{t['mean'][name]:.2f} ± {1.96 * t.error[name]:.2f}" for t in (real, ours)),
+            f"{real['count'][name]:,}",
+        ]
+        for name in real.index
+        if name[0].isupper()
+    ]
+    return markdown_table(["Measure", "Real", "Ours", "Real samples"], rows)
+
+
+def _engines(games, scenario):
+    games = games[games.scenario == scenario].set_index(["player", "engine"])
+    players = ["random", *SCRIPTS]
+    players += sorted(set(games.index.get_level_values("player")) - set(players))
+
+    def row(player):
+        both = games.loc[player].loc[list(ENGINES)]
+        columns = [100 * both[name] for name in ENDINGS] + [both.mean_steps]
+        return [player, *(" / ".join(f"{value:.0f}" for value in column) for column in columns)]
+
+    return markdown_table([scenario, *map(str.capitalize, ENDINGS), "Steps"], map(row, players))
+
+
+def tables():
+    yield "football-measured", _measured()
+    games = pd.concat(map(pd.read_csv, sorted((FOLDER / "engines").glob("*.csv"))))
+    yield "football-engines", "\n\n".join(_engines(games, name) for name in games.scenario.unique())
+    groups = group_runs(FOLDER / "default")
+    yield "football-default", f"{final_scores(groups)}\n\n{budget(groups)}"
