@@ -14,7 +14,7 @@ class AveragedWeights:
         self._weights = weights
         self.average = [each.detach().clone() for each in weights]
         self.latest = [each.detach().clone() for each in weights]
-        self._training = False
+        self.training = False
 
     @torch.no_grad()
     def update(self, share: float) -> None:
@@ -29,7 +29,7 @@ class AveragedWeights:
 
     def catch_up(self) -> None:
         """Restart if someone has changed the weights since training stopped."""
-        if not self._training and not all(map(torch.equal, self._weights, self.average)):
+        if not self.training and not all(map(torch.equal, self._weights, self.average)):
             self.restart()
 
     @torch.no_grad()
@@ -37,12 +37,12 @@ class AveragedWeights:
         if not training:
             torch._foreach_copy_(self.latest, list(self._weights))
         torch._foreach_copy_(list(self._weights), self.latest if training else self.average)
-        self._training = training
+        self.training = training
 
     @contextmanager
     def holding(self, training: bool) -> Iterator[None]:
         """Put the latest weights in the networks for a while, or the average."""
-        if training == self._training:
+        if training == self.training:
             yield
             return
         self.catch_up()

@@ -1,7 +1,7 @@
 """Runs of consecutive steps: picking them, and the Q-learners' replay and targets."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -9,10 +9,37 @@ from torch import Tensor
 
 from agent_zoo.common.replay import check_alike
 
+Parts = TypeVar("Parts", bound=tuple)
+
 
 def pick(stored: Tensor, index: Tensor) -> Tensor:
     """Take from (step, row, ...) the entries with these flat numbers, in `index`'s shape."""
     return stored.flatten(0, 1).index_select(0, index.flatten()).unflatten(0, index.shape)
+
+
+def has_choice(masks: Tensor) -> Tensor:
+    """Mark the rows that allow more than one action."""
+    # As a product, since a sum along a few columns is several times as slow.
+    return masks.float() @ masks.new_ones(masks.shape[-1], dtype=torch.float32) > 1
+
+
+class RolloutBuffer(Generic[Parts]):
+    """Collects a tuple of tensors for each step, in the same memory for every rollout."""
+
+    def __init__(self, steps: int) -> None:
+        self._steps, self._stored = steps, 0
+        self._whole: Any = None
+
+    def add(self, step: Parts) -> None:
+        if self._whole is None:
+            self._whole = type(step)(*(part.new_empty(self._steps, *part.shape) for part in step))
+        torch._foreach_copy_([part[self._stored] for part in self._whole], list(step))
+        self._stored += 1
+
+    def take(self) -> Parts:
+        """Return the steps so far, stacked, which last until the next `add`."""
+        stored, self._stored = self._stored, 0
+        return type(self._whole)(*(part[:stored] for part in self._whole))
 
 
 def sequences(needed: np.ndarray, dones: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:
@@ -22,7 +49,7 @@ def sequences(needed: np.ndarray, dones: np.ndarray, limit: int) -> tuple[np.nda
     """
     lengths = needed.astype(np.int64)
     continues = ~dones & (np.arange(1, len(dones) + 1) % limit > 0)[:, None]
-    for step in reversed(range(len(dones) - 1)):
+    for step in reversed(range(len(dones) - 1 if limit > 1 else 0)):
         goes_on = continues[step] & (lengths[step + 1] > 0)
         lengths[step, goes_on] = lengths[step + 1, goes_on] + 1
         lengths[step + 1, goes_on] = 0
@@ -32,8 +59,11 @@ def sequences(needed: np.ndarray, dones: np.ndarray, limit: int) -> tuple[np.nda
 
 def round_size(rows: int) -> int:
     """Round up by at most a sixteenth, so that shapes recur: oneDNN compiles each new one."""
-    unit = 1 << max(rows.bit_length() - 5, 0)
-    return -(-rows // unit) * unit
+    return -(-rows // _unit(rows)) * _unit(rows)
+
+
+def _unit(rows: int) -> int:
+    return 1 << max(rows.bit_length() - 5, 0)
 
 
 class Packed(NamedTuple):
@@ -44,14 +74,21 @@ class Packed(NamedTuple):
     sizes: list[int]
 
     @classmethod
-    def of(cls, firsts: Tensor, lengths: np.ndarray, rows: int) -> "Packed":
-        counts = [int(np.count_nonzero(lengths > step)) for step in range(lengths.max())]
-        sizes = [round_size(count) for count in counts]
-        firsts = firsts[np.resize(np.argsort(-lengths, kind="stable"), sizes[0])]
-        places = torch.arange(sizes[0], device=firsts.device)
-        real = torch.cat([places[:size] < count for size, count in zip(sizes, counts)])
-        numbers = torch.cat([firsts[:size] + step * rows for step, size in enumerate(sizes)])
-        return cls(numbers * real, real, sizes)
+    def of(cls, firsts: np.ndarray, lengths: np.ndarray, rows: int, device: Any = None) -> "Packed":
+        counts = [np.count_nonzero(lengths > step) for step in range(lengths.max())]
+        unit = _unit(int(counts[0]))
+        sizes = [int(-(-count // unit) * unit) for count in counts]
+        sizes[0] += round_size(sum(sizes)) - sum(sizes)
+        if len(sizes) > 1:
+            firsts = firsts[np.argsort(-lengths, kind="stable")]
+        numbers, real, start = np.zeros(sum(sizes), np.int64), np.zeros(sum(sizes), bool), 0
+        for step, (size, count) in enumerate(zip(sizes, counts)):
+            numbers[start : start + count] = firsts[:count] + step * rows
+            real[start : start + count] = True
+            start += size
+        return cls(
+            torch.as_tensor(numbers, device=device), torch.as_tensor(real, device=device), sizes
+        )
 
     @property
     def firsts(self) -> Tensor:
@@ -69,6 +106,11 @@ class Chunks(NamedTuple):
     rewards: Tensor
     dones: Tensor
     interrupted: Tensor  # The games were reset from outside after it: what follows is unknown.
+
+    def picked(self, index: Tensor) -> "Chunks":
+        """Return the runs with these flat (step, game) numbers, with the memory at their starts."""
+        first_only = {"hidden": index[:1]}
+        return Chunks(*(pick(v, first_only.get(k, index)) for k, v in self._asdict().items()))
 
 
 class ChunkReplay:
@@ -105,16 +147,15 @@ class ChunkReplay:
         firsts = rng.integers(max(self.added - self.steps, 0), self.added - length + 1, count)
         steps = (firsts + np.arange(length)[:, None]) % self.steps
         numbers = steps * self.games + rng.integers(self.games, size=count)
-        index = torch.as_tensor(numbers, device=self.ring.dones.device)
-        first_only = {"hidden": index[:1]}
-        return Chunks(*(pick(v, first_only.get(k, index)) for k, v in self.ring._asdict().items()))
+        return self.ring.picked(torch.as_tensor(numbers, device=self.ring.dones.device))
 
 
 def lambda_returns(chunks: Chunks, greedy: Tensor, gamma: float, td_lambda: float) -> Tensor:
     """Return Peng's Q(lambda) target for every step but the last, which only supplies a value."""
     discounts, returns = gamma * ~chunks.dones, greedy.clone()
+    # Rolled, since a rollout has no entry for the last value, whose trace makes no difference.
+    traces = td_lambda * ~chunks.interrupted.roll(-1, 0)
     for step in reversed(range(len(greedy) - 1)):
-        trace = td_lambda * ~chunks.interrupted[step + 1]
-        following = greedy[step + 1].lerp(returns[step + 1], trace)
+        following = greedy[step + 1].lerp(returns[step + 1], traces[step])
         returns[step] = chunks.rewards[step].addcmul(discounts[step], following)
     return returns[:-1]

@@ -11,6 +11,7 @@ from stable_baselines3.common.policies import BasePolicy
 
 from agent_zoo.common.optimizers import CentredRMSprop
 from agent_zoo.common.schedules import Decay, Interpolated
+from agent_zoo.common.soap import Soap
 from opponent_envs.toolkit import Layout, LayoutBox
 
 _SCHEDULE_SAMPLES = 1001
@@ -22,7 +23,7 @@ def _library_classes() -> dict[str, type]:
     candidates = {**vars(torch.optim), **vars(torch.nn.modules.activation)}
     bases = (torch.optim.Optimizer, torch.nn.Module)
     classes = {k: v for k, v in candidates.items() if isinstance(v, type) and issubclass(v, bases)}
-    return {**classes, "CentredRMSprop": CentredRMSprop}
+    return {**classes, "CentredRMSprop": CentredRMSprop, "Soap": Soap}
 
 
 def class_name(kind: type) -> str:

@@ -7,12 +7,15 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-_PLAIN_LAYERS = (nn.Linear, nn.GRUCell, nn.Identity, nn.Sequential, nn.ModuleList)
+from agent_zoo.common.soap import Soap
+
+_PLAIN_LAYERS = (nn.Linear, nn.Identity, nn.Sequential, nn.ModuleList)
 
 
-def finite_loss(loss: Tensor, step: int) -> float:
-    """Return the loss as a number, or stop before it ruins the weights."""
-    if not math.isfinite(value := loss.item()):
+def finite_loss(loss: Tensor, step: int) -> Any:
+    """Return the loss as a number, or stacked ones as a list, or stop before it ruins weights."""
+    value = loss.tolist() if loss.numel() > 1 else loss.item()
+    if not math.isfinite(sum(value) if isinstance(value, list) else value):
         raise FloatingPointError(
             f"the loss is {value} at step {step:,}: check the env's rewards "
             "and observations, or lower the learning rate"
@@ -32,21 +35,45 @@ def modal_layers(network: nn.Module) -> list[nn.Module]:
 
 
 class FlatParameters:
-    """Keeps a network's parameters in one vector, so that an optimiser's step is a few calls."""
+    """Keeps a network's parameters in one vector, so that a step on all of them is a few calls.
+
+    The vector of stacked networks has a row for each.
+    """
 
     def __init__(self, network: nn.Module) -> None:
         self.parts = list(network.parameters())
+        self._shapes = [part.shape for part in self.parts]
         self.vector = nn.Parameter(nn.utils.parameters_to_vector(self.parts).detach())
         self.tie()
 
+    def _views(self, vector: Tensor) -> list[Tensor]:
+        pieces = vector.split([shape.numel() for shape in self._shapes], -1)
+        return [piece.unflatten(-1, shape) for piece, shape in zip(pieces, self._shapes)]
+
+    def _joined(self, parts: Iterable[Tensor]) -> Tensor:
+        return torch.cat([part.flatten(self.vector.ndim - 1) for part in parts], -1)
+
     def tie(self) -> None:
         """Make the parameters views of the vector, as they no longer are in a copied model."""
-        self.vector.data.copy_(nn.utils.parameters_to_vector(self.parts).detach())
-        nn.utils.vector_to_parameters(self.vector.data, self.parts)
+        self.move_to(self.vector.data.copy_(self._joined(part.data for part in self.parts)))
 
-    def gradient(self, loss: Tensor, max_norm: float | None) -> Tensor:
-        gradient = torch.cat([part.reshape(-1) for part in torch.autograd.grad(loss, self.parts)])
-        return gradient if max_norm is None else gradient / (gradient.norm() / max_norm).clamp(1)
+    def move_to(self, vector: Tensor) -> None:
+        """Make this tensor the vector. Whatever has recorded the parameters must record anew."""
+        self.vector.data = vector
+        for part, view in zip(self.parts, self._views(vector)):
+            part.data = view
+
+    def weights_for(self, optimizer: type) -> list[nn.Parameter]:
+        """Return what an optimiser is to step: the vector, unless it needs to see the matrices."""
+        self._by_part = issubclass(optimizer, Soap)
+        return self.parts if self._by_part else [self.vector]
+
+    def gradients(self, loss: Tensor, max_norm: float | None) -> list[Tensor]:
+        """Return the gradients of those weights, clipped."""
+        gradient = self._joined(torch.autograd.grad(loss, self.parts))
+        if max_norm is not None:
+            gradient = gradient / (gradient.norm(dim=-1, keepdim=True) / max_norm).clamp(1)
+        return self._views(gradient) if self._by_part else [gradient]
 
 
 class CentredRMSprop(torch.optim.Optimizer):

@@ -1,12 +1,13 @@
 """Reads any SB3 VecEnv as rows of features and masks: all that a learner knows of its env."""
 
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 
-from opponent_envs.toolkit import LEFT, Preprocessing, SharedVecEnv
+from opponent_envs.toolkit import LEFT, GameVecEnv, Preprocessing, SharedVecEnv
 
 
 class Observations(NamedTuple):
@@ -26,7 +27,15 @@ class Step(NamedTuple):
     truncated: Any  # The numbers of the games that a time limit ended,
     last: Observations | None  # and what those saw then.
     observations: Observations
-    infos: list[dict[str, Any]]
+    infos: Sequence[dict[str, Any]]
+
+    def labels(self, key: str) -> np.ndarray:
+        """Return one entry of every row's info, such as "opponent_type"."""
+        if key in (known := getattr(self.infos, "labels", {})):
+            return known[key]
+        if key not in self.infos[0]:
+            raise ValueError(f"this learner needs {key} in the infos: pass labels=True")
+        return np.array([info[key] for info in self.infos])
 
 
 def own_game(env: VecEnv | None) -> Any:
@@ -63,6 +72,9 @@ class EnvReader:
         self._reads_states, self._actions = reads_states, spaces.flatdim(env.action_space)
         self._everything = np.ones((env.num_envs, self._actions), bool)
         self._has_masks = env.has_attr("action_masks")
+        # SB3's wrappers need the list of infos.
+        bare = type(env) is GameVecEnv and not {"step", "step_wait"} & vars(env).keys()
+        self.play: Callable[[np.ndarray], Any] = getattr(env, "step_lazily" if bare else "step")
         # A learner that takes each row for a game of its own gets a game's news once for each.
         self._copies = self._games.rows_per_game // rows_per_game if self._games else 1
 
@@ -78,7 +90,11 @@ class EnvReader:
         return Observations(flat_features(observations), masks, states)
 
     def step(
-        self, observations: Any, rewards: np.ndarray, dones: np.ndarray, infos: list[dict[str, Any]]
+        self,
+        observations: Any,
+        rewards: np.ndarray,
+        dones: np.ndarray,
+        infos: Sequence[dict[str, Any]],
     ) -> Step:
         """Read all that `step` has just returned."""
         size, observed = self._size, self.observe(observations)

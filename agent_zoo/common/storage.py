@@ -104,8 +104,14 @@ def _from_format_1(description: dict[str, Any], tensors: dict[str, torch.Tensor]
     layout = layout_of(decode_space(description["observation_space"]))
     names = set(layout.names if layout else ())
     counters = {"lifetime_timesteps": progress["num_timesteps"], "_rounds": progress["_n_updates"]}
+    arguments = description["arguments"]
+    if description["algorithm"] != "OpponentDQN":
+        arguments = arguments | {"optimizer": "adam"}
+    if description["algorithm"] in ("QMIX", "QPLEX"):
+        arguments["replay"] = True
     changes = {
         "format": 2,
+        "arguments": arguments,
         "class": description["algorithm"],
         "progress": progress | counters,
         "releases": {},

@@ -1,8 +1,8 @@
 """The contract of a learner, and the one loop that acts, logs and calls back."""
 
 import time
-from collections.abc import Iterable, Mapping
-from contextlib import nullcontext
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, nullcontext
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -234,7 +234,10 @@ class Learner(SavedPlayer):
         )
         self.policy = self.make_policy().to(self.device).eval()
         trained = [weights for weights in self.policy.parameters() if weights.requires_grad]
-        self.policy.optimizer = torch.optim.Adam(trained, self.lr_schedule(1), eps=1e-5, fused=True)
+        self.policy.optimizer = self._make_optimizer(trained)
+
+    def _make_optimizer(self, weights: list[nn.Parameter]) -> torch.optim.Optimizer:
+        return torch.optim.Adam(weights, self.lr_schedule(1), eps=1e-5, fused=True)
 
     # Rates.
 
@@ -282,6 +285,14 @@ class Learner(SavedPlayer):
         spent = self.num_timesteps / timesteps if timesteps else self._episode_num / (episodes or 1)
         self._current_progress_remaining = max(1 - spent, 0)
 
+    def _novelty_bonus(self, step: Step, features: np.ndarray) -> Any:
+        """It fades with a scheduled learning rate, or it would bias the final policy."""
+        assert self._novelty
+        bonus = self._novelty(self.settings.novelty, features, step.restarts)
+        if callable(self.learning_rate) and (first := self.lr_schedule(1)):
+            return bonus * min(self.lr_schedule(self._current_progress_remaining) / first, 1.0)
+        return bonus
+
     def _epsilon(self, settings: Any, updates: int) -> float:
         """Return epsilon under `Exploration` settings. By default it falls over `updates`."""
         if settings.exploration_steps:
@@ -308,6 +319,23 @@ class Learner(SavedPlayer):
 
         Under the default rates, one call and many give much the same agent.
         """
+        options = log_interval, tb_log_name, reset_num_timesteps, progress_bar
+        with closing(self._collecting(total_timesteps, callback, *options)) as rounds:
+            for _ in rounds:
+                with self._updating():
+                    self._update()
+        return self
+
+    def _collecting(
+        self,
+        total_timesteps: int,
+        callback: MaybeCallback,
+        log_interval: int | None = 1000,
+        tb_log_name: str | None = None,
+        reset_num_timesteps: bool = True,
+        progress_bar: bool = False,
+    ) -> Generator[None, None, None]:
+        """Do all of `learn` but the updates: pause wherever one is due."""
         if (env := self.env) is None:
             raise ValueError("this model has no env: pass env= to load, or call set_env")
         continued = not reset_num_timesteps and self._last_obs is not None
@@ -326,7 +354,7 @@ class Learner(SavedPlayer):
             callback.on_training_start(locals(), globals())
             logged = self._episode_num
             while asked and self._collect(callback, games):
-                self._finish_round()
+                yield
                 if log_interval and self._episode_num >= logged + log_interval:
                     logged = self._episode_num
                     self.dump_logs()
@@ -335,7 +363,6 @@ class Learner(SavedPlayer):
         if log_interval:
             self.dump_logs()
         callback.on_training_end()
-        return self
 
     def _before_reset(self, callback: Any) -> None:
         """Let a callback fill a seat, since an opponent may have to move during the reset."""
@@ -346,6 +373,8 @@ class Learner(SavedPlayer):
             callback.init_callback(self)
 
     def _start_reading(self, env: VecEnv, continued: bool) -> None:
+        # Once it has freed a block this large, glibc stops giving each update's memory back.
+        np.empty(31 << 20, np.uint8)
         by_game = getattr(self.settings, "per_game_returns", False)
         self._reader = EnvReader(env, self._team_size, self.reads_states, by_game)
         self.training_game = TrainingGame.of(env)
@@ -391,7 +420,7 @@ class Learner(SavedPlayer):
                 observations = self._observations
                 chosen = self.act(observations)
                 actions = chosen.cpu().numpy() if isinstance(chosen, Tensor) else chosen
-                new_obs, rewards, dones, infos = env.step(actions)
+                new_obs, rewards, dones, infos = self._reader.play(actions)
                 read = self._reader.step(new_obs, rewards, dones, infos)
                 step = self._step_as_inputs(read)
                 self.store(observations, chosen, step)
@@ -415,14 +444,15 @@ class Learner(SavedPlayer):
         self.num_timesteps += timesteps
         self.lifetime_timesteps += timesteps
 
-    def _finish_round(self) -> None:
+    @contextmanager
+    def _updating(self) -> Iterator[None]:
         rate = self.lr_schedule(self._current_progress_remaining)
         update_learning_rate(self.policy.optimizer, rate)
         self.logger.record("train/learning_rate", rate)
         for layer in self._modal_layers:
             layer.training = True
         try:
-            self._update()
+            yield
         finally:
             for layer in self._modal_layers:
                 layer.training = False

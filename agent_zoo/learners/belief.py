@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -14,6 +15,7 @@ from agent_zoo.common.reader import Observations, Step
 from agent_zoo.learners.playing import State
 from agent_zoo.learners.ppo import MAPPO, ActorCritic, PPOSettings, Rollout
 from agent_zoo.learners.settings import setting
+from agent_zoo.networks.differences import Differences
 from agent_zoo.networks.opponent_models import ENCODERS, Labels, OpponentModel, OpponentShape
 from agent_zoo.networks.team_policy import Memory, TeamPolicy, TeamShape
 from opponent_envs.toolkit import RIGHT, find
@@ -31,8 +33,9 @@ class BeliefSettings(PPOSettings):
     encoder_steps: int | None = setting(
         None, "the steps of its training sequences; by default, its own.", ge=1, le=10_000
     )
-    critic: Literal["local", "state", "both"] = setting(
-        "local", "whether the critic reads what the actor does, the game's state, or both."
+    critic: Literal["local", "state", "both", "memory"] = setting(
+        "local",
+        'the critic reads what the actor does ("local" or "memory"), the game\'s state, or both.',
     )
     history: Literal[True] = setting(True, "the actor always reads the history.")
     opponent_names: list[str] | None = setting(
@@ -61,7 +64,12 @@ def model_class(encoder: Any) -> type[OpponentModel]:
 class BelievingActorCritic(ActorCritic):
     """Its memory is the actor's last input: the features, then the embedding."""
 
-    def __init__(self, shape: TeamShape, settings: BeliefSettings) -> None:
+    def __init__(
+        self,
+        shape: TeamShape,
+        settings: BeliefSettings,
+        differences: tuple[Differences, Differences],
+    ) -> None:
         assert settings.opponent_shape
         inputs, opponent = (
             2 * shape.features + shape.actions,
@@ -71,12 +79,12 @@ class BelievingActorCritic(ActorCritic):
         encoder = kind(inputs, settings.encoder_width, opponent, **settings.encoder_kwargs)
         if not hasattr(encoder, "size"):
             raise ValueError(f"{kind.__name__} must set size, the columns of its embedding")
-        super().__init__(shape, settings, False, encoder.size, encoder.size)
+        super().__init__(shape, settings, False, differences, encoder.size, encoder.size)
         self.encoder, self._features = encoder, shape.features
 
     @property
     def memory_size(self) -> int:
-        return self.actor.first.in_features
+        return self._features + self.encoder.size
 
     def evidence(self, features: Tensor, memory: Memory) -> Tensor:
         """Read the transition from the last features, through the action played, to these."""
@@ -96,20 +104,16 @@ class BelievingActorCritic(ActorCritic):
     def scores(self, inputs: Tensor, masks: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
         return super().scores(inputs, masks, hidden)[0], inputs
 
-    def critic_inputs(self, observations: Observations, inputs: Tensor) -> Tensor:
-        return super().critic_inputs(observations._replace(features=inputs), inputs)
+    def critic_inputs(self, observations: Observations, inputs: Tensor, hidden: Tensor) -> Tensor:
+        return super().critic_inputs(observations._replace(features=inputs), inputs, hidden)
 
     def replay_embeddings(self, rollout: Rollout, numbers: Tensor) -> Tensor:
         """Return the embeddings along some (step, sequence) of a rollout, as they would be now."""
         parts = (rollout.inputs[..., : self._features], rollout.hidden, rollout.previous_actions)
         features, hidden, actions = (pick(part, numbers.flatten()) for part in parts)
-        sequences = numbers.shape[1]
-        embedding, embeddings = hidden[:sequences, self._features :], []
-        evidence = self.evidence(features, Memory(hidden, actions)).split(sequences)
-        for step, dones in zip(evidence, pick(rollout.dones, numbers)):
-            embeddings.append(self.encoder.update(step, embedding))
-            embedding = embeddings[-1].masked_fill(dones[:, None], 0)
-        return torch.cat(embeddings)
+        embedding = hidden[: numbers.shape[1], self._features :]
+        evidence = self.evidence(features, Memory(hidden, actions))
+        return self.encoder.unroll(evidence, embedding, pick(rollout.dones, numbers))
 
 
 class BeliefPPO(MAPPO):
@@ -134,7 +138,7 @@ class BeliefPPO(MAPPO):
                 names = names or _drawn(games.opponent_types, games.possible_opponents)
                 shape = (*games.opponent_shape, games.opponent_action_count)
             self._change_settings(opponent_names=names, opponent_shape=(len(names), *shape))
-        return BelievingActorCritic(self.shape, self.settings)
+        return BelievingActorCritic(self.shape, self.settings, self._differences)
 
     def weight_count(self) -> int:
         encoder = self.policy.encoder
@@ -179,7 +183,7 @@ class BeliefPPO(MAPPO):
         assert self.env is not None
         return self.env.unwrapped
 
-    @property
+    @cached_property
     def _wanted(self) -> tuple[str, ...]:
         return model_class(self.settings.encoder).labels
 
@@ -227,15 +231,14 @@ class BeliefPPO(MAPPO):
 
     def store(self, observations: Observations, actions: Tensor, step: Step) -> None:
         super().store(observations, actions, step)
-        infos, found = step.infos[:: self.shape.agents], {}
+        team, games, found = self.shape.agents, len(step.dones), {}
         if "types" in self._wanted:
-            found["types"] = self._type_numbers(np.array([i["opponent_type"] for i in infos]))
+            found["types"] = self._type_numbers(step.labels("opponent_type")[::team])
         if "actions" in self._wanted:
-            played = np.array([info["opponent_action"] for info in infos])
-            found["actions"] = played.reshape(len(infos), -1)
+            found["actions"] = step.labels("opponent_action")[::team].reshape(games, -1)
         if "observations" in self._wanted:
-            found["observations"] = self._theirs.reshape(len(infos), -1)
-        rows = {name: label.repeat(self.shape.agents, 0) for name, label in found.items()}
+            found["observations"] = self._theirs.reshape(games, -1)
+        rows = {name: label.repeat(team, 0) for name, label in found.items()}
         self._labels.append(
             Labels(
                 *self._tensors(*map(rows.get, _OPPONENT_LABELS)),

@@ -1,6 +1,6 @@
 """DQN for opponent networks: DecoupleRlO (Liu et al. 2023), with DRON's multitask head."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, ClassVar, Literal
 
@@ -12,21 +12,23 @@ from stable_baselines3 import DQN
 from stable_baselines3.common.base_class import maybe_make_env
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.type_aliases import GymEnv, Schedule
-from stable_baselines3.common.utils import polyak_update, should_collect_more_steps
+from stable_baselines3.common.utils import should_collect_more_steps
 from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor, nn
 from torch.nn import functional
 
+from agent_zoo.common.coordinates import coordinate_axes
 from agent_zoo.common.encoding import encode_schedule
 from agent_zoo.common.exploration import HeldExploration, epsilon_greedy, random_allowed
+from agent_zoo.common.novelty import NoveltyBonus
 from agent_zoo.common.optimizers import FlatParameters, finite_loss
 from agent_zoo.common.reader import Observations, Step
 from agent_zoo.common.replay import LockStepReplay, Transitions
 from agent_zoo.common.schedules import Decay
-from agent_zoo.common.tracing import Traces
+from agent_zoo.common.tracing import Function, Traces, can_be_traced
 from agent_zoo.common.wrappers import Unnormalized
 from agent_zoo.learners.base import Learner, checked_device
-from agent_zoo.learners.settings import Averaging, Exploration
+from agent_zoo.learners.settings import Averaging, Exploration, Novelty
 from agent_zoo.networks.policies import POLICIES, OpponentPolicy, best_allowed
 from agent_zoo.networks.q_functions import Moe
 from agent_zoo.networks.team_policy import Memory
@@ -36,7 +38,7 @@ _ROWS_PER_SAMPLE = 2048  # Consecutive minibatches are drawn together.
 _EXPLORING_UPDATES = 22_000
 
 
-class DQNSettings(Exploration, Averaging):
+class DQNSettings(Exploration, Averaging, Novelty):
     buffer_size: int = Field(ge=1)
     learning_starts: int = Field(ge=0)
     batch_size: int = Field(ge=1, le=1_000_000)
@@ -72,6 +74,8 @@ class OpponentDQN(Learner, DQN):
     :param per_game_returns: in a match, value each game by itself, as if it ended the episode.
     :param averaging: it plays with the mean of its weights over about this share of its latest
         updates. By default 0.1 under a `Decay`, and 0 under any other learning rate.
+    :param novelty: the weight of a bonus, in training, for seldom visited cells of the policy's
+        `coordinates`. By default 0.06, or 0 if there are no coordinates.
     """
 
     policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = {
@@ -89,6 +93,9 @@ class OpponentDQN(Learner, DQN):
     multitask_weight: float
     exploration_hold: int
     per_game_returns: bool
+    novelty: float | None
+    _novelty: NoveltyBonus
+    _traces: Traces | None = None
     _averaging_rounds = 1000
     _team = (1, 0)  # Each row learns by itself.
 
@@ -123,6 +130,7 @@ class OpponentDQN(Learner, DQN):
         seed: int | None = None,
         device: torch.device | str = "cpu",
         averaging: float | None = None,
+        novelty: float | None = None,
         _init_setup_model: bool = True,
     ) -> None:
         settings = DQNSettings.taken_from(dict(locals()))
@@ -208,15 +216,19 @@ class OpponentDQN(Learner, DQN):
         )
         self.policy.to(self.device).eval()
         self._create_aliases()
+        axes = coordinate_axes(self.observation_space, self.policy_kwargs.get("coordinates"))
+        self._novelty = NoveltyBonus(self.observation_space, axes)
+        self._novelty.weight(self.novelty)
         self._flat = FlatParameters(self.q_net)
-        self.policy.optimizer = self.policy.optimizer_class(
-            [self._flat.vector], **{"lr": self.lr_schedule(1), **self.policy.optimizer_kwargs}
-        )
-        self._traces = Traces()
+        kind, options = self.policy.optimizer_class, self.policy.optimizer_kwargs
+        weights = self._flat.weights_for(kind)
+        self.policy.optimizer = kind(weights, **{"lr": self.lr_schedule(1), **options})
+        self._target_flat = FlatParameters(self.q_net_target)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self._flat.tie()
+        self._target_flat.tie()
 
     def weight_count(self) -> int:
         return self._flat.vector.numel()
@@ -261,15 +273,19 @@ class OpponentDQN(Learner, DQN):
             self.replay_buffer = self.replay_buffer or self._make_replay_buffer()
             self.replay_buffer.start(self._unnormalized.latest(features), masks)
         self._flat.tie()
-        self._run = self._traces.run if self._can_be_traced() else _call
+        self._target_flat.tie()
         self._update_exploration()
+        self._trace_anew()
 
-    def _can_be_traced(self) -> bool:
-        """A trace would freeze whatever a user's own code reads from Python."""
-        methods = (getattr(self, name) for name in ("targets", "_label_loss", "_loss_and_gradient"))
+    def _trace_anew(self) -> None:
+        methods = (getattr(self, name) for name in ("targets", "_label_loss"))
         ours = all(getattr(method, "__module__", None) == __name__ for method in methods)
-        hooked = any(m._forward_hooks or m._forward_pre_hooks for m in self.policy.modules())
-        return ours and not hooked and not self._modal_layers
+        self._traces = Traces() if ours and can_be_traced(self.policy) else None
+
+    def _run(self, key: Hashable, function: Function, *arrays: np.ndarray) -> Sequence[Tensor]:
+        if self._traces:
+            return self._traces.run(key, function, *arrays)
+        return function(*self._tensors(*arrays))
 
     def _update_exploration(self) -> None:
         self._note_progress()
@@ -278,25 +294,27 @@ class OpponentDQN(Learner, DQN):
     def _round_is_over(self, steps: int, episodes: int) -> bool:
         return not should_collect_more_steps(self.train_freq, steps, episodes)  # type: ignore[arg-type]
 
-    def _best_actions(self, features: Tensor, masks: Tensor) -> Tensor:
+    def _best_actions(self, features: Tensor, masks: Tensor) -> list[Tensor]:
         with torch.no_grad():
-            return best_allowed(self.policy.q_net.function(features)[0], masks)
+            return [best_allowed(self.policy.q_net.function(features)[0], masks)]
 
     def act(self, observations: Observations) -> np.ndarray:
         features, masks, _ = observations
         if self.lifetime_timesteps < self.learning_starts:
             return random_allowed(masks, self.rng)
-        greedy = self._run("act", self._best_actions, self._tensor(features), self._tensor(masks))
+        [greedy] = self._run("act", self._best_actions, features, masks)
         return self._explore(greedy.cpu().numpy(), masks, self.exploration_rate, self.rng)
 
     def store(self, observations: Observations, actions: np.ndarray, step: Step) -> None:
         raw, after = self._unnormalized, step.observations
+        features = raw.latest(after.features)
+        bonus = self._novelty_bonus(step, features)
         self.replay_buffer.add(
             actions=actions,
-            labels=self._labels(step.infos),
-            rewards=raw.rewards(step.rewards),
+            labels=self._labels(step),
+            rewards=raw.rewards(step.rewards) + bonus,
             dones=step.restarts if self.per_game_returns else step.dones,
-            next_features=raw.latest(after.features),
+            next_features=features,
             next_masks=after.masks,
         )
         if step.last is not None:
@@ -304,12 +322,10 @@ class OpponentDQN(Learner, DQN):
             self.replay_buffer.truncate(step.truncated, last, step.last.masks)
         self._explore.stop(step.dones)
 
-    def _labels(self, infos: list[dict[str, Any]]) -> np.ndarray | int:
+    def _labels(self, step: Step) -> np.ndarray | int:
         if not self.multitask:
             return -1
-        if (key := f"opponent_{self.multitask}") not in infos[0]:
-            raise ValueError(f"multitask needs {key} in the infos: pass labels=True")
-        labels = np.array([info[key] for info in infos])
+        labels = step.labels(f"opponent_{self.multitask}")
         if labels.ndim > 1:
             raise ValueError('the opponent is a team with many actions: use multitask="type"')
         if labels.max() >= self.policy.label_count:
@@ -326,16 +342,20 @@ class OpponentDQN(Learner, DQN):
     def _on_step(self) -> None:
         self._n_calls += 1
         if self._n_calls % max(self.target_update_interval // self.n_envs, 1) == 0:
-            polyak_update(self.q_net.parameters(), self.q_net_target.parameters(), self.tau)
+            self._target_flat.vector.data.lerp_(self._flat.vector.data, self.tau)
             for statistics, target in zip(self.q_net.buffers(), self.q_net_target.buffers()):
                 target.copy_(statistics)
         self._update_exploration()
         self.logger.record("rollout/exploration_rate", self.exploration_rate)
 
-    def _update(self) -> None:
+    @property
+    def _updates_due(self) -> int:
         count = self.gradient_steps if self.gradient_steps >= 0 else self._round_timesteps
-        if count and self.lifetime_timesteps > self.learning_starts:
-            self.train(gradient_steps=count, batch_size=self.batch_size)
+        return count * (self.lifetime_timesteps > self.learning_starts)
+
+    def _update(self) -> None:
+        if self._updates_due:
+            self.train(gradient_steps=self._updates_due, batch_size=self.batch_size)
 
     def targets(self, batch: Transitions[Tensor]) -> Tensor:
         """Return Liu's equation 8 with `double_q`, and equation 7 without."""
@@ -343,51 +363,63 @@ class OpponentDQN(Learner, DQN):
             values = choices = self.policy.q_net_target.function(batch.next_features)[0]
             if self.double_q:
                 choices = self.policy.q_net.function(batch.next_features)[0]
-            chosen = best_allowed(choices, batch.next_masks).unsqueeze(1)
-            return batch.returns.addcmul(batch.discounts, values.gather(1, chosen).squeeze(1))
+            chosen = best_allowed(choices, batch.next_masks).unsqueeze(-1)
+            return batch.returns.addcmul(batch.discounts, values.gather(-1, chosen).squeeze(-1))
 
-    def _loss_and_gradient(self, *columns: Tensor) -> tuple[Tensor, Tensor]:
+    def _loss_and_gradients(self, *columns: Tensor) -> list[Tensor]:
         batch, network = Transitions(*columns), self.policy.q_net
         q_values, opponent_layer = network.function(batch.features)
-        played = q_values.gather(1, batch.actions.unsqueeze(1))
+        played = q_values.gather(-1, batch.actions.unsqueeze(-1)).squeeze(-1)
         # The Huber loss is the squared error with the TD error clipped at 1.
-        loss = functional.huber_loss(played, self.targets(batch).unsqueeze(1))
+        loss = functional.huber_loss(played, self.targets(batch), reduction="none").mean(-1)
         if network.label_head is not None:
             loss = loss + self._label_loss(network.label_head(opponent_layer), batch.labels)
-        return loss, self._flat.gradient(loss, self.max_grad_norm)
+        return [loss, *self._flat.gradients(loss.sum(), self.max_grad_norm)]
+
+    def _label_loss(self, logits: Tensor, labels: Tensor) -> Tensor:
+        # Over all rows, because the mean over those with a known label may be of none.
+        losses = functional.cross_entropy(
+            logits.movedim(-1, 1), labels, ignore_index=-1, reduction="none"
+        )
+        return losses.mean(-1) * self.multitask_weight
+
+    @property
+    def _can_sample(self) -> bool:
+        """After a load the buffer is empty, and refills under the trained policy."""
+        replay = self.replay_buffer
+        return bool(replay) and replay.stored >= min(self.learning_starts, replay.room)
 
     def train(self, gradient_steps: int, batch_size: int = 256) -> None:  # type: ignore[override]
-        # After a load the buffer is empty, and refills under the trained policy.
-        if not (replay := self.replay_buffer) or replay.stored < min(
-            self.learning_starts, replay.room
-        ):
-            return
-        key = (batch_size, self.double_q, self.multitask_weight, self.max_grad_norm)
-        total = 0.0
-        for batch in self._minibatches(replay, gradient_steps, batch_size):
-            loss, self._flat.vector.grad = self._run(key, self._loss_and_gradient, *batch)
-            total += finite_loss(loss, self.num_timesteps)
-            self.policy.optimizer.step()
-        self._n_updates += gradient_steps
-        self.logger.record("train/loss", total / gradient_steps)
+        if self._can_sample:
+            loss = self._optimize(self._samples(gradient_steps, batch_size), batch_size)
+            self._note_updates(gradient_steps, loss)
 
-    def _minibatches(self, replay: LockStepReplay, count: int, size: int) -> Iterator[list[Tensor]]:
+    def _samples(self, count: int, size: int) -> Iterator[Transitions[np.ndarray]]:
+        """Yield `count` minibatches' rows, several minibatches at a time."""
         together = max(_ROWS_PER_SAMPLE // size, 1)
         for done in range(0, count, together):
             rows = min(together, count - done) * size
-            sample = replay.sample(rows, self.n_steps, self.gamma, self.rng)
-            sample = self._unnormalized.normalized(sample)
-            for first in range(0, rows, size):
-                yield [self._tensor(column[first : first + size]) for column in sample]
+            sample = self.replay_buffer.sample(rows, self.n_steps, self.gamma, self.rng)
+            yield self._unnormalized.normalized(sample)
 
-    def _label_loss(self, logits: Tensor, labels: Tensor) -> Tensor:
-        # Summed and divided, because the mean over a minibatch with no known label is NaN.
-        summed = functional.cross_entropy(logits, labels, ignore_index=-1, reduction="sum")
-        return summed * (self.multitask_weight / len(labels))
+    def _optimize(self, samples: Iterable[Sequence[np.ndarray]], size: int) -> Any:
+        """Take a step for each minibatch, and return the mean loss, or each stacked network's."""
+        optimizer, losses = self.policy.optimizer, []
+        key = (size, self.double_q, self.multitask_weight, self.max_grad_norm)
+        seeds = (slice(None),) * (self._flat.vector.ndim - 1)
+        for sample in samples:
+            for first in range(0, sample[1].shape[-1], size):
+                batch = [column[*seeds, first : first + size] for column in sample]
+                loss, *gradients = self._run(key, self._loss_and_gradients, *batch)
+                losses.append(finite_loss(loss, self.num_timesteps))
+                for weights, gradient in zip(optimizer.param_groups[0]["params"], gradients):
+                    weights.grad = gradient
+                optimizer.step()
+        return np.mean(losses, 0)
 
-
-def _call(key: Any, function: Any, *tensors: Tensor) -> Any:
-    return function(*tensors)
+    def _note_updates(self, count: int, loss: float) -> None:
+        self._n_updates += count
+        self.logger.record("train/loss", float(loss))
 
 
 def _count_labels(env: VecEnv | None, kind: str) -> int:

@@ -9,6 +9,7 @@ from torch import Tensor
 from agent_zoo.common.chunks import pick
 from agent_zoo.learners.ppo import MAPPO, ActorCritic, PPOSettings, Rollout
 from agent_zoo.learners.settings import setting
+from agent_zoo.networks.differences import Differences
 from agent_zoo.networks.imitators import IMITATORS, Pairs
 from agent_zoo.networks.standardizer import Standardizer
 from agent_zoo.networks.team_policy import Memory, TeamPolicy, TeamShape
@@ -31,9 +32,15 @@ class IMAXSettings(PPOSettings):
 
 
 class ForecastingActorCritic(ActorCritic):
-    def __init__(self, shape: TeamShape, settings: IMAXSettings, recurrent: bool) -> None:
+    def __init__(
+        self,
+        shape: TeamShape,
+        settings: IMAXSettings,
+        recurrent: bool,
+        differences: tuple[Differences, Differences],
+    ) -> None:
         enemies = settings.enemy_features or []
-        super().__init__(shape, settings, recurrent, sum(map(len, enemies)))
+        super().__init__(shape, settings, recurrent, differences, sum(map(len, enemies)))
         shared = shape.features + shape.actions
         self.imitator = IMITATORS[settings.imitator](shared, enemies)
         self._unseen = settings.unseen_value
@@ -85,7 +92,7 @@ class IMAXPPO(MAPPO):
             raise ValueError(f"enemy_features lists each enemy's columns, 0..{last}: {enemies}")
         if len(set(map(len, enemies))) > 1:
             raise ValueError(f"enemy_features needs as many columns for every enemy: {enemies}")
-        return ForecastingActorCritic(self.shape, self.settings, recurrent)
+        return ForecastingActorCritic(self.shape, self.settings, recurrent, self._differences)
 
     def predict_enemies(self, observations: np.ndarray, previous_actions: np.ndarray) -> np.ndarray:
         """Return the enemies' columns as they should read next. -1 is no previous action."""

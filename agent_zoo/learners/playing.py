@@ -1,5 +1,6 @@
 """How a learner plays: it carries its preprocessing, its needs and its one way of choosing."""
 
+import math
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, ClassVar
 
@@ -10,14 +11,18 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from torch import Tensor
 
 from agent_zoo.common.averaging import AveragedWeights
+from agent_zoo.common.tracing import Function
 from agent_zoo.common.training_game import TrainingGame
 from agent_zoo.evaluation.scores import plays_better_greedily
+from agent_zoo.learners.seat_traces import SeatTraces
 from agent_zoo.networks.policies import observed_masks
 from agent_zoo.networks.team_policy import NO_ACTION, Memory
 from opponent_envs.toolkit import CURRENT_TURN, Normalize, Preprocessing, Unstated, features_space
 
 State = tuple[np.ndarray, ...]
 _VALIDATION_GAMES = 500
+_TRACED_ROWS = 64
+_UNUSED, _NO_PREPROCESSING, _AS_THEY_ARE = np.zeros(1), Preprocessing(), nullcontext()
 _CALLS_WITHOUT_STATE = 8  # On ever new observations: by then it is plainly playing a game.
 _TELLING_COLUMNS = 8  # Normalising would take one of so many bounded features out of its range.
 _NO_MASKS = (
@@ -46,6 +51,7 @@ class Player(BaseAlgorithm):
     _deterministic: bool | None = None
     _way_is_set = False
     _average: AveragedWeights | None = None
+    _seat_traces: SeatTraces | None = None
     _rounds = 0  # Of collecting and updating.
     _stateless_calls, _last_features = 0, None
 
@@ -55,7 +61,7 @@ class Player(BaseAlgorithm):
 
     def probs(self, scores: Tensor, masks: Tensor) -> Tensor:
         """Return the probability with which it samples each action."""
-        return scores.softmax(1)
+        return scores.T.softmax(0).T  # Along a few columns, it is several times as slow.
 
     def blank_memory(self, rows: int) -> Memory:
         hidden = torch.zeros(rows, self.memory_size, device=self.device)
@@ -84,7 +90,7 @@ class Player(BaseAlgorithm):
         """What `VecNormalize` and `VecFrameStack` do to its observations."""
         if self.env is not None:
             return Preprocessing.of(self.env)
-        return self._preprocessing or Preprocessing()
+        return self._preprocessing or _NO_PREPROCESSING
 
     @property
     def deterministic(self) -> bool:
@@ -126,7 +132,8 @@ class Player(BaseAlgorithm):
             )
 
     def _playing_weights(self) -> AbstractContextManager[None]:
-        return self._average.holding(training=False) if self._average else nullcontext()
+        average = self._average
+        return average.holding(training=False) if average and average.training else _AS_THEY_ARE
 
     def predict(
         self,
@@ -148,26 +155,48 @@ class Player(BaseAlgorithm):
             deterministic = self.deterministic
         features, masks, shape = self._read(observation, action_masks)
         starts = None
-        if episode_start is not None and np.size(episode_start):
-            flags = np.asarray(episode_start, bool).ravel()
+        if episode_start is not None and len(flags := np.asarray(episode_start, bool).ravel()):
             starts = flags if len(flags) == len(masks) else flags.repeat(len(masks) // len(flags))
         memory, frames = self._recalled(features, state, starts)
         if self._is_raw(features):
             features, frames = self.preprocessing(features, frames, starts)
-        allowed = torch.as_tensor(masks, device=self.device)
-        with torch.no_grad(), self._playing_weights():
-            scores, hidden = self.scores(
-                torch.as_tensor(features, device=self.device), allowed, memory
-            )
-        if deterministic:
-            chosen = scores.max(1).indices
-        else:
-            chosen = sample(self.probs(scores, allowed), self._uniforms(len(masks)))
-        actions = chosen.cpu().numpy()
-        kept = (hidden.cpu().numpy(), actions.copy()) if self._has_memory else ()
-        return actions.reshape(shape), (*kept, *frames) or None
+        uniforms = _UNUSED if deterministic else self._uniforms(len(masks))
+        decide = self._greedy if deterministic else self._sampled
+        with self._playing_weights():
+            chosen, *hidden = self._decided(decide, features, masks, uniforms, *memory)
+        actions = chosen.reshape(shape)
+        kept = (*hidden, chosen.copy()) if hidden else ()
+        return actions, (*kept, *frames) or None
 
     predict.takes_any_rows = True  # type: ignore[attr-defined]
+
+    @torch.no_grad()
+    def _scored(self, features: Tensor, masks: Tensor, *memory: Tensor) -> tuple[Tensor, ...]:
+        """Return the scores, and the new memory if it has one. `memory` ends with the starts."""
+        before = Memory(*memory[:2]).wiped(memory[2]) if memory else self.blank_memory(len(masks))
+        return self.scores(features, masks, before)[: 1 + bool(memory)]
+
+    def _greedy(self, features: Tensor, masks: Tensor, _: Tensor, *memory: Tensor) -> list[Tensor]:
+        scores, *hidden = self._scored(features, masks, *memory)
+        return [scores.max(1).indices, *hidden]
+
+    def _sampled(
+        self, features: Tensor, masks: Tensor, uniforms: Tensor, *memory: Tensor
+    ) -> list[Tensor]:
+        scores, *hidden = self._scored(features, masks, *memory)
+        with torch.no_grad():
+            return [sample(self.probs(scores, masks), uniforms), *hidden]
+
+    def _decided(self, decide: Function, *arrays: np.ndarray) -> list[np.ndarray]:
+        """Call `decide`, or in a seat for a few games, replay its trace."""
+        if len(arrays[0]) <= _TRACED_ROWS and CURRENT_TURN.get():
+            self._seat_traces = self._seat_traces or SeatTraces()
+            key = decide.__name__, len(arrays[0]), getattr(self, "exploration_rate", 0)
+            if trace := self._seat_traces.find(key, self, decide, arrays):
+                trace(arrays)
+                return [each.copy() for each in trace.arrays]
+        tensors = (torch.as_tensor(each, device=self.device) for each in arrays)
+        return [each.cpu().numpy() for each in decide(*tensors)]
 
     def action_probabilities(self, observation: Any, action_masks: Any = None) -> np.ndarray:
         """Return how it plays each row, with a blank memory: one-hot if it plays greedily."""
@@ -190,15 +219,13 @@ class Player(BaseAlgorithm):
                     "predict takes one agent's observation or rows, not a dict of them"
                 )
             observation = observation["observation"]
-        given, own = np.shape(observation), features_space(self.observation_space).shape or ()
-        raw = features_space(self.game_space).shape if self.game_space else None
-        for shape in (own, raw or own):
-            if shape in (given, given[1:]):
-                rows = np.array(observation, np.float32).reshape(-1, int(np.prod(shape)))
-                return rows, given[: len(given) - len(shape)]
+        features = np.array(observation, np.float32)
+        given, own = features.shape, _feature_shape(self.observation_space)
+        for space in (self.observation_space, self.game_space):
+            if space is not None and (shape := _feature_shape(space)) in (given, given[1:]):
+                return features.reshape(-1, math.prod(shape)), given[: len(given) - len(shape)]
         if len(own) == 1 and given[-1:] == (self._team_size * own[0],):  # A team, end to end.
-            rows = np.array(observation, np.float32).reshape(-1, own[0])
-            return rows, (*given[:-1], self._team_size)
+            return features.reshape(-1, own[0]), (*given[:-1], self._team_size)
         raise ValueError(f"this agent reads observations of shape {own}, not {given}")
 
     @property
@@ -207,7 +234,7 @@ class Player(BaseAlgorithm):
 
     def _read(self, observation: Any, masks: Any) -> tuple[np.ndarray, np.ndarray, tuple[int, ...]]:
         features, shape = self._read_features(observation)
-        wanted = (len(features), spaces.flatdim(self.action_space))
+        wanted = (len(features), int(self.action_space.n))  # type: ignore[attr-defined]
         if masks is None and isinstance(observation, dict) and "action_mask" in observation:
             held = torch.tensor(np.reshape(observation["action_mask"], (wanted[0], -1)))
             masks = np.asarray(observed_masks({"action_mask": held}, wanted[1]))
@@ -240,24 +267,23 @@ class Player(BaseAlgorithm):
 
     def _recalled(
         self, features: np.ndarray, state: State | None, starts: np.ndarray | None
-    ) -> tuple[Memory, State]:
-        """Return the memory and the earlier frames in a state, or raise if one was withheld."""
-        memory = self.blank_memory(len(features))
+    ) -> tuple[State, State]:
+        """Return a state's memory with the starts, and its earlier frames, or raise if withheld."""
         stacks = self.preprocessing.frames > 1 and self._is_raw(features)
         if not (self._has_memory or stacks):
-            return memory, ()
+            return (), ()
+        rows, count = len(features), 2 * self._has_memory
+        blank = (np.zeros((rows, self.memory_size), np.float32), np.full(rows, NO_ACTION))[:count]
         if state is None:
             self._check_it_is_a_start(features, starts)
-            return memory, ()
-        self._stateless_calls, count = 0, len(memory) * self._has_memory
-        shapes = [part.shape for part in memory[:count]]
-        if [np.shape(part) for part in state[:count]] != shapes or len(state[-1]) != len(features):
-            raise ValueError(f"state must be what predict returned for these {len(features)} rows")
-        if count:
-            memory = Memory(*(torch.as_tensor(part, device=self.device) for part in state[:count]))
-            if starts is not None:
-                memory = memory.wiped(torch.as_tensor(starts, device=self.device))
-        return memory, tuple(state[count:])
+            state = blank
+        else:
+            self._stateless_calls = 0
+            shapes = [np.shape(part) for part in state[:count]]
+            if shapes != [part.shape for part in blank] or len(state[-1]) != rows:
+                raise ValueError(f"state must be what predict returned for these {rows} rows")
+        wiped = np.zeros(rows, bool) if starts is None else starts
+        return (*state[:count], wiped) if count else (), tuple(state[count:])
 
     def _check_it_is_a_start(self, features: np.ndarray, starts: np.ndarray | None) -> None:
         if starts is not None and starts.all():
@@ -278,7 +304,11 @@ class Player(BaseAlgorithm):
         return turn.uniforms if len(turn.uniforms) == rows else torch.rand(rows).numpy()
 
 
-def sample(probs: Tensor, uniforms: np.ndarray) -> Tensor:
+def _feature_shape(space: spaces.Space) -> tuple[int, ...]:
+    return space.shape or features_space(space).shape or ()
+
+
+def sample(probs: Tensor, uniforms: np.ndarray | Tensor) -> Tensor:
     """Draw an action from each row of probabilities."""
     cumulative = probs.T.cumsum(0)
     # A draw in (0, total] never lands on a masked action, whose share of the sum is empty.

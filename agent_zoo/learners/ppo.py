@@ -7,22 +7,25 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from agent_zoo.common.chunks import Packed, pick, sequences
+from agent_zoo.common.chunks import Packed, RolloutBuffer, has_choice, pick, sequences
 from agent_zoo.common.reader import Observations, Step
 from agent_zoo.common.schedules import Decay
 from agent_zoo.learners.settings import setting
 from agent_zoo.learners.team import TeamLearner, TeamSettings
+from agent_zoo.networks.differences import Differences
 from agent_zoo.networks.team_policy import Memory, TeamPolicy, TeamShape
 from agent_zoo.networks.towers import Tower
 from opponent_envs.toolkit import layout_of
 
 _BARRED = -1e9  # A finite logit, since 0 * -inf in the entropy would be NaN.
-_MIN_RETURN_WEIGHT = 0.01  # The returns' mean and std follow about the last 100 rollouts.
+_VALUE_WEIGHT = 0.5  # Beside the policy's loss, where the two share a memory.
 
 
 class PPOSettings(TeamSettings):
-    critic: Literal["local", "state", "both"] = setting(
-        "state", "whether the critic reads the agent's observation, the game's state, or both."
+    critic: Literal["local", "state", "both", "memory"] = setting(
+        "state",
+        "whether the critic reads the agent's observation, the game's state, both, or the actor's "
+        'GRU, which it then helps to train. Without a GRU, "memory" is "local".',
     )
     n_epochs: int = setting(3, "passes over each rollout.", ge=1, le=1000)
     n_minibatches: int = setting(8, "updates in each pass.", ge=1, le=100_000)
@@ -38,7 +41,6 @@ class PPOSettings(TeamSettings):
 class ActorCritic(TeamPolicy):
     """A critic that reads the state alone has a row for each game, and an output for each agent."""
 
-    return_statistics: Tensor  # The returns' mean, their variance, and the rollouts seen.
     one_hots: Tensor  # Of the actions. The last row, which NO_ACTION indexes, is all zeros.
     hidden_columns: Tensor
 
@@ -47,19 +49,29 @@ class ActorCritic(TeamPolicy):
         shape: TeamShape,
         settings: PPOSettings,
         recurrent: bool,
+        differences: tuple[Differences, Differences],
         extra_inputs: int = 0,
         extra_critic_inputs: int = 0,
         hidden_columns: Sequence[int] = (),
     ) -> None:
         super().__init__()
         self._agents, self._reads = shape.agents, settings.critic
+        if self._reads == "memory" and not recurrent:
+            self._reads = "local"
+        self.shares_memory = self._reads == "memory"
         self.agents_per_critic = shape.agents if self._reads == "state" else 1
         local = shape.features + extra_critic_inputs
         inputs = local * (self._reads != "state") + shape.states * (self._reads != "local")
-        width = settings.width
-        self.actor = Tower(shape.features + extra_inputs, shape.actions, width, recurrent, 0.01)
-        self.critic = Tower(inputs, self.agents_per_critic, width, recurrent)
-        self.register_buffer("return_statistics", torch.tensor([0.0, 1.0, 0.0]))
+        width, (of_features, of_states) = settings.width, differences
+        critics = of_states if self._reads == "state" else of_features
+        self.actor = Tower(
+            shape.features + extra_inputs, shape.actions, width, recurrent, 0.01, of_features
+        )
+        if self.shares_memory:
+            self.critic = Tower(width, 1, width, False)
+        else:
+            self.critic = Tower(inputs, self.agents_per_critic, width, recurrent, 1, critics)
+        self.track_returns()
         one_hots = torch.eye(shape.actions + 1, shape.actions)
         self.register_buffer("one_hots", one_hots, persistent=False)
         hidden = torch.tensor(hidden_columns, dtype=torch.int64)
@@ -69,25 +81,15 @@ class ActorCritic(TeamPolicy):
         hidden = self.hidden_columns
         return features.index_fill(1, hidden, 0) if len(hidden) else features
 
-    def critic_inputs(self, observations: Observations, inputs: Tensor) -> Tensor:
-        """`inputs` are the actor's."""
+    def critic_inputs(self, observations: Observations, inputs: Tensor, hidden: Tensor) -> Tensor:
+        """`inputs` are the actor's, and `hidden` its memory after them."""
+        if self.shares_memory:
+            return hidden
         if self._reads == "both":
             return torch.cat(
                 [observations.features, observations.states.repeat_interleave(self._agents, 0)], 1
             )
         return observations.states if self._reads == "state" else observations.features
-
-    def return_scale(self) -> tuple[float, float]:
-        mean, variance, _ = self.return_statistics.tolist()
-        return mean, max(variance, 1e-4) ** 0.5
-
-    def note_returns(self, returns: Tensor) -> None:
-        mean, variance, count = self.return_statistics.tolist()
-        new_variance, new_mean = (part.item() for part in torch.var_mean(returns, correction=0))
-        weight = max(1 / (count + 1), _MIN_RETURN_WEIGHT)
-        variance += weight * (new_variance - variance + (1 - weight) * (new_mean - mean) ** 2)
-        mean += weight * (new_mean - mean)
-        self.return_statistics.copy_(returns.new_tensor([mean, variance, count + 1]))
 
     def values(self, inputs: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
         """Return each agent's value in the rewards' own units, and the critic's new memory."""
@@ -144,21 +146,26 @@ class MAPPO(TeamLearner):
             if (layout := layout_of(self.observation_space)) is None:
                 raise ValueError("history=False needs an observation space with a layout")
             hidden = layout["history"]
-        return ActorCritic(self.shape, self.settings, recurrent, hidden_columns=hidden)
+        return ActorCritic(
+            self.shape, self.settings, recurrent, self._differences, hidden_columns=hidden
+        )
 
     def start(self, continued: bool) -> None:
         settings, critic, games = self.settings, self.policy.critic, self.n_envs // self._team_size
         floats = self.policy.actor.first.in_features + critic.first.in_features
         self._check_size(games * settings.n_steps, 2 * floats, "a rollout")
-        self._steps: list[Rollout] = []
+        self._rollout: RolloutBuffer[Rollout] = RolloutBuffer(settings.n_steps)
         if not continued:
             rows = games * self.shape.agents // self.policy.agents_per_critic
             self._critic_hidden = critic.blank_memory(rows)
 
     def store(self, observations: Observations, actions: Tensor, step: Step) -> None:
-        policy, rewards, after = self.policy, step.rewards, self._memory
+        policy, rewards, after = self.policy, step.rewards + self._bonus, self._memory
         memory, inputs, scores = self._decision
-        critic_inputs, share = policy.critic_inputs(observations, inputs), policy.agents_per_critic
+        critic_inputs, share = (
+            policy.critic_inputs(observations, inputs, after.hidden),
+            policy.agents_per_critic,
+        )
         values, critic_hidden = policy.values(critic_inputs, self._critic_hidden)
         if step.last is not None:
             rows = self._rows_of(step.truncated)
@@ -166,14 +173,14 @@ class MAPPO(TeamLearner):
             last_values = self._values(step.last, Memory(*(part[rows] for part in after)), hidden)
             rewards = rewards.index_add(0, rows, last_values, alpha=self.settings.gamma)
         dones = self._per_row(step.dones)
-        self._steps.append(
+        self._rollout.add(
             Rollout(
                 inputs=inputs,
                 masks=observations.masks,
                 hidden=memory.hidden,
                 previous_actions=memory.previous_actions,
                 actions=actions,
-                log_probs=_chosen(_log_probs(scores), actions),
+                log_probs=_chosen(scores.T.log_softmax(0), actions),
                 rewards=rewards,
                 dones=dones,
                 restarts=step.restarts,
@@ -185,14 +192,14 @@ class MAPPO(TeamLearner):
         self._critic_hidden = critic_hidden.masked_fill(dones[::share, None], 0)
 
     def _values(self, observations: Observations, memory: Memory, critic_hidden: Tensor) -> Tensor:
-        inputs = self.policy.critic_inputs(
-            observations, self.policy.actor_inputs(observations.features, memory)
-        )
-        return self.policy.values(inputs, critic_hidden)[0]
+        policy, hidden = self.policy, memory.hidden
+        inputs = policy.actor_inputs(observations.features, memory)
+        if policy.shares_memory:
+            hidden = policy.actor(inputs, hidden)[1]
+        return policy.values(policy.critic_inputs(observations, inputs, hidden), critic_hidden)[0]
 
     def train(self) -> None:
-        rollout, self._steps = Rollout(*map(torch.stack, zip(*self._steps))), []
-        self._train_on(rollout)
+        self._train_on(self._rollout.take())
 
     def _train_on(self, rollout: Rollout) -> None:
         policy, settings = self.policy, self.settings
@@ -206,12 +213,14 @@ class MAPPO(TeamLearner):
         if settings.normalize_values:
             policy.note_returns(returns)
         mean, std = policy.return_scale()
-        self._train_critic(rollout, (returns - mean) / std)
+        targets = (returns - mean) / std
+        if not policy.shares_memory:
+            self._train_critic(rollout, targets)
         # An agent with one allowed action, such as a fallen one, has no policy to improve.
-        choosing = rollout.masks.sum(2) > 1
-        if choosing.count_nonzero() > 1:
-            scale, centre = torch.std_mean(advantages[choosing])
-            self._train_actor(rollout, (advantages - centre) / (scale + 1e-8), choosing)
+        choosing = has_choice(rollout.masks)
+        if len(counted := advantages[choosing]) > 1:
+            advantages = (advantages - counted.mean()) / (counted.std() + 1e-8)
+            self._train_actor(rollout, advantages, choosing, targets)
 
     def _minibatches(self, needed: Tensor, dones: Tensor) -> Iterator[Packed]:
         limit = self.settings.chunk_length if self.policy.actor.memory_size else 1
@@ -219,44 +228,59 @@ class MAPPO(TeamLearner):
         for _ in range(self.settings.n_epochs):
             shuffled = self.rng.permutation(len(numbers))
             for part in np.array_split(shuffled, min(self.settings.n_minibatches, len(numbers))):
-                firsts = torch.as_tensor(numbers[part], device=self.device)
-                yield Packed.of(firsts, lengths[part], needed.shape[1])
+                yield Packed.of(numbers[part], lengths[part], needed.shape[1], self.device)
 
-    def _outputs(self, tower: Tower, inputs: Tensor, memories: Tensor, batch: Packed) -> Tensor:
-        inputs = pick(inputs, batch.numbers)
+    def _outputs(
+        self, tower: Tower, inputs: Tensor, memories: Tensor, batch: Packed
+    ) -> list[Tensor]:
+        """Return a tower's outputs along the sequences, and its memories."""
         memory = pick(memories[..., : tower.memory_size], batch.firsts)
-        if not self.settings.bfloat16:
-            return tower(inputs, memory, batch.sizes)[0]
-        with torch.autocast(self.device.type, torch.bfloat16):
-            return tower(inputs, memory.bfloat16(), batch.sizes)[0].float()
+        with torch.autocast(self.device.type, torch.bfloat16, self.settings.bfloat16):
+            return [
+                each.float() for each in tower(pick(inputs, batch.numbers), memory, batch.sizes)
+            ]
+
+    def _value_loss(self, values: Tensor, targets: Tensor, batch: Packed) -> Tensor:
+        targets = pick(targets.unflatten(1, (-1, values.shape[1])), batch.numbers)
+        loss = _mean((values - targets).square().mean(1), batch.real)
+        self.logger.record_mean("train/value_loss", loss.item())
+        return loss
+
+    def _policy_loss(
+        self, logits: Tensor, rollout: Rollout, advantages: Tensor, index: Tensor, counted: Tensor
+    ) -> Tensor:
+        by_action = logits.where(pick(rollout.masks, index), _BARRED).T.contiguous()
+        log_probs, probs = by_action.log_softmax(0), by_action.softmax(0)
+        played = _chosen(log_probs, pick(rollout.actions, index))
+        ratios = ((played - pick(rollout.log_probs, index)) * counted).exp()
+        surrogate = clipped_surrogate(ratios, pick(advantages, index), self.settings.clip_range)
+        entropy = -_mean((probs * log_probs).sum(0), counted)
+        loss = -_mean(surrogate, counted) - self.settings.ent_coef * entropy
+        self.logger.record_mean("train/policy_loss", loss.item())
+        self.logger.record_mean("train/entropy", entropy.item())
+        return loss
 
     def _train_critic(self, rollout: Rollout, targets: Tensor) -> None:
-        critic, share = self.policy.critic, self.policy.agents_per_critic
-        targets, dones = targets.unflatten(1, (-1, share)), rollout.dones[:, ::share]
+        critic, dones = self.policy.critic, rollout.dones[:, :: self.policy.agents_per_critic]
         for batch in self._minibatches(torch.ones_like(dones), dones):
-            values = self._outputs(critic, rollout.critic_inputs, rollout.critic_hidden, batch)
-            errors = (values - pick(targets, batch.numbers)) * batch.real[:, None]
-            loss = errors.square().sum() / (share * batch.real.sum())
-            self.logger.record_mean(
-                "train/value_loss", self.optimizer_step(loss, critic.parameters())
-            )
+            values, _ = self._outputs(critic, rollout.critic_inputs, rollout.critic_hidden, batch)
+            self.optimizer_step(self._value_loss(values, targets, batch), critic.parameters())
 
-    def _train_actor(self, rollout: Rollout, advantages: Tensor, choosing: Tensor) -> None:
-        actor, clip = self.policy.actor, self.settings.clip_range
-        for batch in self._minibatches(choosing, rollout.dones):
-            index = batch.numbers
-            logits = self._outputs(actor, rollout.inputs, rollout.hidden, batch)
-            log_probs = _log_probs(logits.where(pick(rollout.masks, index), _BARRED))
-            played = _chosen(log_probs, pick(rollout.actions, index))
-            counted, advantage = pick(choosing, index) & batch.real, pick(advantages, index)
-            ratios = ((played - pick(rollout.log_probs, index)) * counted).exp()
-            surrogate = clipped_surrogate(ratios, advantage, clip)
-            entropy = -((log_probs.exp() * log_probs).sum(0) * counted).sum() / counted.sum()
-            loss = -(surrogate * counted).sum() / counted.sum() - self.settings.ent_coef * entropy
-            self.logger.record_mean(
-                "train/policy_loss", self.optimizer_step(loss, actor.parameters())
-            )
-            self.logger.record_mean("train/entropy", entropy.item())
+    def _train_actor(
+        self, rollout: Rollout, advantages: Tensor, choosing: Tensor, targets: Tensor
+    ) -> None:
+        """A critic that shares the actor's memory trains here, in the same backward pass."""
+        actor, critic, shared = self.policy.actor, self.policy.critic, self.policy.shares_memory
+        weights = [*actor.parameters(), *(critic.parameters() if shared else ())]
+        for batch in self._minibatches(choosing | shared, rollout.dones):
+            logits, memories = self._outputs(actor, rollout.inputs, rollout.hidden, batch)
+            counted = pick(choosing, batch.numbers) & batch.real
+            loss = self._policy_loss(logits, rollout, advantages, batch.numbers, counted)
+            if shared:
+                loss = loss + _VALUE_WEIGHT * self._value_loss(
+                    critic(memories, memories)[0], targets, batch
+                )
+            self.optimizer_step(loss, weights)
             self._n_updates += 1
 
 
@@ -270,10 +294,10 @@ class IPPO(MAPPO):
     settings_class = _IPPOSettings
 
 
-def _log_probs(logits: Tensor) -> Tensor:
-    """Return (action, row): a softmax along a few columns is several times as slow."""
-    return logits.T.log_softmax(0)
+def _mean(values: Tensor, counted: Tensor) -> Tensor:
+    return (values * counted).sum() / counted.sum().clamp(1)
 
 
 def _chosen(log_probs: Tensor, actions: Tensor) -> Tensor:
+    """They come as (action, row): a softmax along a few columns is several times as slow."""
     return log_probs.gather(0, actions[None])[0]

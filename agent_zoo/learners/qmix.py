@@ -1,77 +1,71 @@
 """One learner for QMIX and QPLEX: they differ in the mixer."""
 
-import copy
-import math
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
+from pydantic import model_validator
 from torch import Tensor, nn
 
-from agent_zoo.common.chunks import ChunkReplay, Chunks, lambda_returns, round_size
+from agent_zoo.common.chunks import (
+    ChunkReplay,
+    Chunks,
+    RolloutBuffer,
+    has_choice,
+    lambda_returns,
+    pick,
+)
 from agent_zoo.common.exploration import epsilon_greedy, random_allowed
 from agent_zoo.common.reader import Observations, Step
 from agent_zoo.common.schedules import Decay
 from agent_zoo.learners.settings import Exploration, setting
 from agent_zoo.learners.team import TeamLearner, TeamSettings
+from agent_zoo.networks.mixed_values import MixedValues
 from agent_zoo.networks.mixers import DuplexMixer, Mixer, MonotonicMixer
-from agent_zoo.networks.team_policy import TeamPolicy, TeamShape
-from agent_zoo.networks.towers import Tower
+from agent_zoo.networks.team_policy import TeamPolicy
 
 _EXPLORING_UPDATES = 800
+_REPLAY_ONLY = {
+    "gradient_steps",
+    "batch_size",
+    "buffer_size",
+    "learning_starts",
+    "target_update_interval",
+}
 
 
 class QSettings(TeamSettings, Exploration):
-    n_steps: int = setting(2, "steps of each game between updates.", ge=1, le=1_000_000)
-    gradient_steps: int = setting(1, "updates each time.", ge=1, le=100_000)
-    batch_size: int = setting(64, "the chunks in an update.", ge=1, le=1_000_000)
+    replay: bool = setting(
+        False,
+        "learn from a replay buffer through target networks, as published, and not from each "
+        "rollout (PQN). Giving any setting of the buffer turns it on.",
+    )
+    n_steps: int = setting(
+        32, "steps of each game between updates; with replay, 2.", ge=1, le=1_000_000
+    )
+    td_lambda: float = setting(0.85, "the target is Q(lambda); with replay, 0.6.", ge=0, le=1)
+    exploration_initial_eps: float = setting(0.5, "epsilon at first; with replay, 1.", ge=0, le=1)
+    n_epochs: int = setting(1, "without replay: passes over each rollout.", ge=1, le=1000)
+    n_minibatches: int = setting(8, "without replay: updates in each pass.", ge=1, le=100_000)
+    gradient_steps: int = setting(1, "with replay: updates each time.", ge=1, le=100_000)
+    batch_size: int = setting(64, "with replay: the chunks in an update.", ge=1, le=1_000_000)
     buffer_size: int = setting(100_000, "the steps that the replay buffer holds.", ge=1)
     learning_starts: int = setting(2_000, "the steps that it holds before any update.", ge=0)
-    td_lambda: float = setting(0.6, "the target is Q(lambda) within a chunk.", ge=0, le=1)
-    target_update_interval: int = setting(10_000, "steps between copies to the target.", ge=1)
+    target_update_interval: int = setting(
+        10_000, "with replay: steps between copies to the target.", ge=1
+    )
 
-
-class MixedValues(TeamPolicy):
-    def __init__(self, shape: TeamShape, width: int, recurrent: bool, mixer: type[Mixer]) -> None:
-        super().__init__()
-        self.actor = Tower(shape.features, shape.actions, width, recurrent)
-        self.mixer = mixer(shape.states, shape.agents, shape.actions)
-        self.target_actor = copy.deepcopy(self.actor).requires_grad_(False)
-        self.target_mixer = copy.deepcopy(self.mixer).requires_grad_(False)
-
-    def copy_to_targets(self) -> None:
-        self.target_actor.load_state_dict(self.actor.state_dict())
-        self.target_mixer.load_state_dict(self.mixer.state_dict())
-
-    def evaluate(self, chunks: Chunks) -> tuple[Tensor, Tensor]:
-        """Return the team's value of the actions played, and the target's of the best ones."""
-        values, targets = self._agent_values(chunks)
-        best, choices = values.detach().where(chunks.masks, -math.inf).max(-1)
-        played = values.gather(-1, chunks.actions[..., None])[..., 0]
-        mixed = (chunks.states, played, played.detach() - best, chunks.actions)
-        team = self.mixer(*(part.flatten(0, 1) for part in mixed))
-        # Double Q: the online network picks each action, and the target values it.
-        chosen = targets.gather(-1, choices[..., None])[..., 0]
-        gaps = chosen - targets.where(chunks.masks, -math.inf).amax(-1)
-        mixed = (chunks.states, chosen, gaps, choices)
-        greedy = self.target_mixer(*(part.flatten(0, 1) for part in mixed))
-        return team.view_as(chunks.rewards), greedy.view_as(chunks.rewards)
-
-    def _agent_values(self, chunks: Chunks) -> list[Tensor]:
-        """An agent with one allowed action, such as a fallen one, adds nothing to the mix."""
-        masks, towers = chunks.masks, (self.actor, self.target_actor)
-        choosing, hidden = masks.sum(-1) > 1, chunks.hidden[0].flatten(0, 1)
-        if self.remembers:
-            dones = chunks.dones.repeat_interleave(masks.shape[2], 1)
-            features, sizes = chunks.features.flatten(0, 2), [len(hidden)] * len(dones)
-            outputs = (tower(features, hidden, sizes, dones)[0] for tower in towers)
-            return [each.view(masks.shape) * choosing[..., None] for each in outputs]
-        rows = choosing.flatten().nonzero()[:, 0]
-        padded = nn.functional.pad(rows, (0, round_size(len(rows)) - len(rows)))
-        features = chunks.features.flatten(0, 2).index_select(0, padded)
-        blank = features.new_zeros(choosing.numel(), masks.shape[-1])
-        outputs = (tower(features, hidden)[0][: len(rows)] for tower in towers)
-        return [blank.index_copy(0, rows, each).view(masks.shape) for each in outputs]
+    @model_validator(mode="before")
+    @classmethod
+    def _defaults_by_replay(cls, given: dict[str, Any]) -> dict[str, Any]:
+        if not given.get("replay", bool(_REPLAY_ONLY & given.keys())):
+            return given
+        return {
+            "replay": True,
+            "n_steps": 2,
+            "td_lambda": 0.6,
+            "exploration_initial_eps": 1,
+        } | given
 
 
 class QMIX(TeamLearner):
@@ -89,16 +83,26 @@ class QMIX(TeamLearner):
 
     def _make_networks(self, recurrent: bool) -> TeamPolicy:
         self.exploration_rate = self.settings.exploration_initial_eps
-        return MixedValues(self.shape, self.settings.width, recurrent, self.mixer_class)
+        return MixedValues(
+            self.shape,
+            self.settings.width,
+            recurrent,
+            self.mixer_class,
+            self._differences[0],
+            self.settings.replay,
+        )
 
     @property
     def timesteps_before_learning(self) -> int:
         settings, games = self.settings, self.n_envs // self._team_size
+        if not settings.replay:
+            return super().timesteps_before_learning
         filling = min(settings.learning_starts, settings.buffer_size)
         return super().timesteps_before_learning + max(filling, settings.chunk_length * games)
 
     def _explore(self, scores: Tensor, masks: Tensor) -> Tensor:
-        actions = scores.max(1).indices.cpu().numpy()
+        self._best, choices = scores.max(1)
+        actions = choices.cpu().numpy()
         rows = np.flatnonzero(self.rng.random(len(actions)) < self.exploration_rate)
         actions[rows] = random_allowed(masks.cpu().numpy()[rows], self.rng)
         return torch.as_tensor(actions, device=self.device)
@@ -107,6 +111,8 @@ class QMIX(TeamLearner):
         return epsilon_greedy(scores.max(1).indices, masks, self.exploration_rate)
 
     def _make_replay_buffer(self) -> ChunkReplay:
+        if not self.settings.replay:
+            raise ValueError(f"this {type(self).__name__} has no replay buffer: give replay=True")
         settings, shape, games = self.settings, self.shape, self.n_envs // self._team_size
         steps = max(settings.buffer_size // games, settings.chunk_length + 1)
         self._check_size(steps * games, shape.features + self.memory_size, "a buffer")
@@ -119,7 +125,15 @@ class QMIX(TeamLearner):
         return ChunkReplay(steps, self._chunk(blank, hidden))
 
     def start(self, continued: bool) -> None:
-        if self.replay_buffer is None:
+        if not self.settings.replay:
+            steps = self.settings.n_steps
+            floats = self.shape.features + self.memory_size
+            self._check_size(steps * self.n_envs // self._team_size, floats, "a rollout")
+            self._rollout: RolloutBuffer[Chunks] = RolloutBuffer(steps)
+            self._bests: list[Tensor] = []
+        elif self.replay_buffer is None:
+            if not self._n_updates:  # Standardizing may have changed how the actor reads.
+                self.policy.copy_to_targets()
             self.replay_buffer = self._make_replay_buffer()
         elif not continued:
             self.replay_buffer.interrupt()
@@ -131,15 +145,24 @@ class QMIX(TeamLearner):
         self.logger.record("rollout/exploration_rate", self.exploration_rate)
 
     def store(self, observations: Observations, actions: Tensor, step: Step) -> None:
-        rewards = step.rewards.view(-1, self.shape.agents).mean(1)
+        rewards = (step.rewards + self._bonus).view(-1, self.shape.agents).mean(1)
         if step.last is not None:
             # The value beyond a time limit joins the reward, so its last observation is not kept.
-            last = self._chunk(step.last, self._memory.hidden[self._rows_of(step.truncated)])
-            beyond = self.policy.evaluate(Chunks(*(part[None] for part in last)))[1][0]
+            beyond = self._value(step.last, self._memory.hidden[self._rows_of(step.truncated)])
             rewards.index_add_(0, step.truncated, beyond, alpha=self.settings.gamma)
         actions = actions.view(-1, self.shape.agents)
         chunk = self._chunk(observations, self._decision.memory.hidden)
-        self.replay_buffer.add(chunk._replace(actions=actions, rewards=rewards, dones=step.dones))
+        chunk = chunk._replace(actions=actions, rewards=rewards, dones=step.dones)
+        if self.settings.replay:
+            self.replay_buffer.add(chunk)
+        else:
+            self._rollout.add(chunk)
+            self._bests.append(self._best)
+
+    def _value(self, observations: Observations, hidden: Tensor) -> Tensor:
+        return self.policy.evaluate(Chunks(*(p[None] for p in self._chunk(observations, hidden))))[
+            1
+        ][0]
 
     def _chunk(self, observations: Observations, hidden: Tensor) -> Chunks:
         """Arrange one step by game, with nothing played yet."""
@@ -172,13 +195,46 @@ class QMIX(TeamLearner):
             return self.policy.evaluate(Chunks(*(part[None] for part in chunk)))[0][0].cpu().numpy()
 
     def train(self) -> None:
-        policy, settings, replay = self.policy, self.settings, self.replay_buffer
         self._update_exploration()
+        if self.settings.replay:
+            self._train_on_replay(self.replay_buffer)
+        else:
+            self._train_on_rollout(self._rollout.take())
+
+    def _step_down(self, loss: Tensor) -> None:
+        self.logger.record_mean("train/loss", self.optimizer_step(loss))
+
+    def _train_on_rollout(self, rollout: Chunks) -> None:
+        """PQN (Gallici et al., 2025): the targets come from the values that the agents acted on."""
+        policy, settings, (steps, games) = self.policy, self.settings, rollout.dones.shape
+        best, self._bests = torch.stack(self._bests).view_as(rollout.actions), []
+        with torch.no_grad():
+            greedy = policy.greedy(rollout.states, best * has_choice(rollout.masks))
+            greedy = torch.cat([greedy, self._value(self._observations, self._memory.hidden)[None]])
+        returns = lambda_returns(rollout, greedy, settings.gamma, settings.td_lambda)
+        policy.note_returns(returns)
+        mean, std = policy.return_scale()
+        targets = (returns - mean) / std
+        length = min(settings.chunk_length, steps) if policy.remembers else 1
+        # The last chunk overlaps the one before, if the rollout does not divide.
+        starts = np.minimum(np.arange(0, steps, length), steps - length)
+        firsts = (starts[:, None] * games + np.arange(games)).ravel()
+        for _ in range(settings.n_epochs):
+            for part in np.array_split(
+                self.rng.permutation(firsts), min(settings.n_minibatches, len(firsts))
+            ):
+                index = torch.as_tensor(
+                    part + games * np.arange(length)[:, None], device=self.device
+                )
+                values = policy.played(rollout.picked(index))[0]
+                self._step_down(nn.functional.mse_loss(values, pick(targets, index)))
+
+    def _train_on_replay(self, replay: ChunkReplay) -> None:
+        policy, settings = self.policy, self.settings
         # After a load the buffer is empty, and refills under the trained policy.
         wanted = min(settings.learning_starts // replay.games, replay.steps)
         if replay.added <= max(wanted, settings.chunk_length):
             return
-        weights = [*policy.actor.parameters(), *policy.mixer.parameters()]
         for _ in range(settings.gradient_steps):
             chunks = replay.sample(settings.batch_size, settings.chunk_length + 1, self.rng)
             values, greedy = policy.evaluate(chunks)
@@ -186,8 +242,7 @@ class QMIX(TeamLearner):
             loss = nn.functional.mse_loss(
                 values[:-1].where(~chunks.interrupted[:-1], targets), targets
             )
-            self.logger.record_mean("train/loss", self.optimizer_step(loss, weights))
-            self._n_updates += 1
+            self._step_down(loss)
         since_copy = self.lifetime_timesteps % settings.target_update_interval
         if since_copy < settings.n_steps * replay.games:
             policy.copy_to_targets()

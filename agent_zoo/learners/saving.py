@@ -16,6 +16,7 @@ from stable_baselines3.common.vec_env import VecEnv, unwrap_vec_normalize
 
 from agent_zoo.common import storage
 from agent_zoo.common.encoding import class_name, decode, decode_space, encode, encode_space
+from agent_zoo.common.novelty import NoveltyBonus
 from agent_zoo.common.releases import releases
 from agent_zoo.common.storage import File, Snapshot
 from agent_zoo.common.training_game import TrainingGame
@@ -41,6 +42,7 @@ class SavedPlayer(Player):
     # Attributes besides the counters that training continues from.
     saved_attributes: ClassVar[tuple[str, ...]] = ()
     lifetime_timesteps = 0  # Like `num_timesteps`, but no call of `learn` resets it.
+    _novelty: NoveltyBonus | None = None
     replay_buffer: Any = None
     _reward_scaling: dict[str, Any] | None = None
     _own_arguments: dict[str, Any]
@@ -86,6 +88,7 @@ class SavedPlayer(Player):
             "action_space": encode_space(self.action_space),
             "n_envs": self.n_envs,
             "progress": encode(progress),
+            "novelty": self._novelty and self._novelty.mean,
             "rng": self.rng.bit_generator.state,
             "play": {
                 "deterministic": self._deterministic,
@@ -144,6 +147,8 @@ class SavedPlayer(Player):
         model.needs_masks = description["play"]["needs_masks"]
         own = {k: v for k, v in description["progress"].items() if k in cls.saved_attributes}
         vars(model).update(progress | own)
+        if model._novelty:
+            model._novelty.mean = description.get("novelty") or 1.0
         if env is not None:
             model.set_env(env)
             model.set_random_seed(model.seed)

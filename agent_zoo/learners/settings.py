@@ -33,6 +33,15 @@ class Settings(Averaging):
     max_grad_norm: float = setting(10, "the gradient is clipped to this norm.", gt=0)
 
 
+class Novelty(Options):
+    novelty: float | None = setting(
+        None,
+        "the weight of a bonus, in training, for seldom visited cells of the coordinates. By "
+        "default 0.06, or 0 if there are no coordinates.",
+        ge=0,
+    )
+
+
 class Exploration(Options):
     exploration_initial_eps: float = setting(1.0, "epsilon at first.", ge=0, le=1)
     exploration_final_eps: float = setting(0.05, "epsilon at last.", ge=0, le=1)

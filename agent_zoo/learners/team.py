@@ -1,17 +1,21 @@
 """What the PPO and QMIX families share: one actor for a whole team, and the game's state."""
 
-from contextlib import AbstractContextManager
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 import torch
+from gymnasium import spaces
 from torch import Tensor, nn
 
+from agent_zoo.common.coordinates import coordinate_axes
 from agent_zoo.common.exploration import random_allowed
-from agent_zoo.common.reader import Observations
+from agent_zoo.common.novelty import NoveltyBonus
+from agent_zoo.common.reader import Observations, Step
+from agent_zoo.common.soap import Soap
 from agent_zoo.learners.base import Learner
 from agent_zoo.learners.playing import sample
-from agent_zoo.learners.settings import Settings, setting
+from agent_zoo.learners.settings import Novelty, Settings, setting
+from agent_zoo.networks.differences import Differences
 from agent_zoo.networks.policies import MAX_WIDTH
 from agent_zoo.networks.standardizer import Standardizer
 from agent_zoo.networks.team_policy import Memory, TeamPolicy
@@ -20,7 +24,16 @@ MAX_BYTES = 2**35
 _STANDARDIZING_STEPS = 100  # Of each game.
 
 
-class TeamSettings(Settings):
+class TeamSettings(Settings, Novelty):
+    optimizer: Literal["soap", "adam"] = setting("soap", "SOAP, or plain Adam.")
+    coordinates: list[list[int]] | None = setting(
+        None,
+        "the columns along each axis, whose squashed differences are further inputs. By default "
+        "those of the layout; [] is none.",
+    )
+    state_coordinates: list[list[int]] | None = setting(
+        None, "the same for the state; by default its layout's, unless there are no coordinates."
+    )
     width: int = setting(64, "units in each hidden layer.", ge=1, le=MAX_WIDTH)
     chunk_length: int = setting(8, "the steps of a training sequence.", ge=1, le=10_000)
     standardize: bool = setting(False, "scale each feature by its mean and std in random play.")
@@ -34,11 +47,6 @@ class Decision(NamedTuple):
     scores: Tensor
 
 
-def _fast_products() -> AbstractContextManager[None]:
-    """Let oneDNN multiply matrices, where the CPU has bfloat16: it is twice as fast on AMD's."""
-    return torch.backends.mkldnn.flags(True, None, None, fp32_precision="bf16")
-
-
 class TeamLearner(Learner):
     """A learner whose policy is a `TeamPolicy`."""
 
@@ -46,14 +54,38 @@ class TeamLearner(Learner):
     policies: ClassVar[tuple[str, ...]] = ("MlpPolicy", "GruPolicy")
     reads_states = True
     policy: TeamPolicy
+    _novelty: NoveltyBonus
 
     def make_policy(self) -> TeamPolicy:
+        self._settle_coordinates()
         policy = self._make_networks(recurrent=self.policy_name == "GruPolicy")
         standard = Standardizer if self.settings.standardize else nn.Identity
         policy.standard_features = standard(self.shape.features)
         policy.standard_states = standard(self.shape.states)
         self.memory_size = policy.memory_size
         return policy
+
+    def _settle_coordinates(self) -> None:
+        axes = coordinate_axes(self.observation_space, self.settings.coordinates)
+        given = self.settings.state_coordinates
+        games = self.env.unwrapped if self.env and axes else None
+        state_axes = coordinate_axes(getattr(games, "state_space", self._state_space), given)
+        self._change_settings(coordinates=axes, state_coordinates=state_axes)
+        self._novelty = NoveltyBonus(self.observation_space, axes)
+        self._novelty.weight(self.settings.novelty)
+        self._differences = (
+            Differences.of(self.observation_space, axes),
+            Differences.of(self._state_space, state_axes),
+        )
+
+    @property
+    def _state_space(self) -> spaces.Box:
+        return spaces.Box(-np.inf, np.inf, (self.shape.states,))
+
+    def _make_optimizer(self, weights: list[nn.Parameter]) -> torch.optim.Optimizer:
+        if self.settings.optimizer == "adam":
+            return super()._make_optimizer(weights)
+        return Soap(weights, self.lr_schedule(1))
 
     def _make_networks(self, recurrent: bool) -> TeamPolicy:
         raise NotImplementedError
@@ -91,6 +123,11 @@ class TeamLearner(Learner):
             policy.standard_features(features), masks, policy.standard_states(states)
         )
 
+    def _step_as_inputs(self, step: Step) -> Step:
+        bonus = self._novelty_bonus(step, step.observations.features)
+        self._bonus = torch.as_tensor(bonus, dtype=torch.float32, device=self.device)
+        return super()._step_as_inputs(step)
+
     @property
     def _must_fit(self) -> bool:
         standard = self.policy.standard_features
@@ -100,21 +137,17 @@ class TeamLearner(Learner):
         """Take the inputs' statistics from random play."""
         if not self._must_fit:
             return
-        assert self.env is not None
         played = []
         for _ in range(_STANDARDIZING_STEPS):
             played.append(self._reader.observe(self._last_obs))
-            self._last_obs = self.env.step(random_allowed(played[-1].masks, self.rng))[0]
+            self._last_obs = self._reader.play(random_allowed(played[-1].masks, self.rng))[0]
             self._count(self.n_envs // self._team_size)
         features, _, states = self._tensors(*map(np.concatenate, zip(*played)))
         parts = self.policy.standard_features, self.policy.standard_states
-        for part, rows in zip(parts, (features, states)):
+        for part, rows, reader in zip(parts, (features, states), self._differences):
             assert isinstance(part, Standardizer)
             part.fit(rows)
-
-    def _update(self) -> None:
-        with _fast_products():
-            super()._update()
+            reader.to(self.device).undo(part.shifts, part.scales)
 
     def _rows_of(self, games: Tensor) -> Tensor:
         members = torch.arange(self.shape.agents, device=self.device)

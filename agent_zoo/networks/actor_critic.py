@@ -15,6 +15,7 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
 from torch import Tensor, nn
 
+from agent_zoo.common.coordinates import Axes
 from agent_zoo.networks.policies import (
     NORMALIZED_MASK,
     network_shape,
@@ -39,6 +40,8 @@ class OpponentActorCriticPolicy(ActorCriticPolicy):
     :param opponent_width: units in the opponent layer (Fc2) or the gate's hidden layer (Moe).
     :param experts: how many experts a Moe network mixes.
     :param ortho_init: start from orthogonal weights and nearly uniform actions, as SB3 does.
+    :param coordinates: the columns along each axis, whose squashed differences are further
+        inputs. By default those of the space's layout; `[]` is none.
     """
 
     network: ClassVar[type[Fc2 | Moe]]
@@ -57,6 +60,7 @@ class OpponentActorCriticPolicy(ActorCriticPolicy):
         use_sde: bool = False,
         optimizer_class: type[torch.optim.Optimizer] = torch.optim.Adam,
         optimizer_kwargs: dict[str, Any] | None = None,
+        coordinates: Axes | None = None,
     ) -> None:
         if use_sde or not isinstance(action_space, spaces.Discrete | spaces.MultiDiscrete):
             raise ValueError(f"the actions must be Discrete or MultiDiscrete, not {action_space}")
@@ -68,9 +72,14 @@ class OpponentActorCriticPolicy(ActorCriticPolicy):
             activation=activation_fn,
             dueling=False,
             needs_history=True,
+            coordinates=coordinates,
             **sizes,
         )
-        self._arguments = {"opponent_features": self.shape.history, **sizes}
+        self._arguments = {
+            "opponent_features": self.shape.history,
+            "coordinates": coordinates,
+            **sizes,
+        }
         if optimizer_class is torch.optim.Adam and optimizer_kwargs is None:
             optimizer_kwargs = {"eps": 1e-5, "fused": True}
         super().__init__(

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from agent_zoo.networks.linear import Linear
 from agent_zoo.networks.towers import two_layers
 
 WIDTH = 64
@@ -56,7 +57,7 @@ class Imitator(nn.Module):
     def for_each_enemy(self, shared: Tensor, values: Tensor) -> Tensor:
         """As `forward`, but the part of a context that the enemies share is multiplied once."""
         first, _, head = self.generator
-        assert isinstance(first, nn.Linear)
+        assert isinstance(first, Linear)
         parts = [shared.shape[1], self.size, len(self.numbers)]
         by_shared, by_values, by_number = first.weight.split(parts, 1)
         hidden = functional.linear(values, by_values).add_(by_number.T + first.bias)
@@ -122,7 +123,7 @@ class InverseQ(Imitator):
 
     def __init__(self, shared: int, enemies: Sequence[Sequence[int]]) -> None:
         super().__init__(shared, enemies)
-        self.log_std = nn.Linear(WIDTH, self.size)
+        self.log_std = Linear(WIDTH, self.size)
         nn.init.constant_(self.log_std.bias, -1)
         self.critics = nn.ModuleList(_Critic(self.contexts, self.size) for _ in range(2))
         self.targets = copy.deepcopy(self.critics).requires_grad_(False)

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from agent_zoo.networks.linear import Linear
 from agent_zoo.networks.towers import two_layers
 
 HYPER_WIDTH, MIXING_WIDTH, HEADS = 64, 32, 4
@@ -29,7 +30,7 @@ class MonotonicMixer(Mixer):
     def __init__(self, states: int, agents: int, actions: int) -> None:
         super().__init__(states, agents, actions)
         self.first_weights = two_layers(states, HYPER_WIDTH, agents * MIXING_WIDTH)
-        self.first_bias = nn.Linear(states, MIXING_WIDTH)
+        self.first_bias = Linear(states, MIXING_WIDTH)
         self.second_weights = two_layers(states, HYPER_WIDTH, MIXING_WIDTH)
         self.second_bias = two_layers(states, MIXING_WIDTH, 1)
 

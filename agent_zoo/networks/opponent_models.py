@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from agent_zoo.networks.gru import GRU
+from agent_zoo.networks.linear import Linear
 from agent_zoo.networks.towers import two_layers
 
 _SWITCH_LOG_ODDS = -6.0  # Where a filter's learnt rate of a switch, each step, begins.
@@ -63,6 +65,17 @@ class OpponentModel(nn.Module):
         """Return the next embedding of each row. A match starts from zeros."""
         raise NotImplementedError
 
+    def unroll(self, evidence: Tensor, embedding: Tensor, dones: Tensor) -> Tensor:
+        """Return the embeddings along some sequences, with rows step by step as in `evidence`.
+
+        `dones` is (step, sequence), and marks the ends of matches. By default this calls `update`.
+        """
+        embeddings = []
+        for step, ended in zip(evidence.split(len(embedding)), dones):
+            embeddings.append(self.update(step, embedding))
+            embedding = embeddings[-1].masked_fill(ended[:, None], 0)
+        return torch.cat(embeddings)
+
     def loss(self, embeddings: Tensor, labels: Labels) -> Tensor | None:
         """Return the loss of these rows, or None if the model has nothing to learn."""
         return None
@@ -75,7 +88,7 @@ class OpponentModel(nn.Module):
 class _Perceiving(OpponentModel):
     def __init__(self, inputs: int, width: int, opponent: OpponentShape) -> None:
         super().__init__(inputs, width, opponent)
-        self.first = nn.Sequential(nn.Linear(inputs, width), nn.ReLU(inplace=True))
+        self.first = nn.Sequential(Linear(inputs, width), nn.ReLU(inplace=True))
 
     def evidence(self, inputs: Tensor) -> Tensor:
         return self.first(inputs)
@@ -88,12 +101,15 @@ class Reconstructor(_Perceiving):
 
     def __init__(self, inputs: int, width: int, opponent: OpponentShape) -> None:
         super().__init__(inputs, width, opponent)
-        self.size, self.cell = width, nn.GRUCell(width, width)
+        self.size, self.cell = width, GRU(width, width)
         self._parts = [opponent.members * opponent.features, opponent.members * opponent.actions]
         self.decoder = two_layers(width, width, sum(self._parts))
 
     def update(self, evidence: Tensor, embedding: Tensor) -> Tensor:
         return self.cell(evidence, embedding)
+
+    def unroll(self, evidence: Tensor, embedding: Tensor, dones: Tensor) -> Tensor:
+        return self.cell(evidence, embedding, [len(embedding)] * len(dones), dones)
 
     def loss(self, embeddings: Tensor, labels: Labels) -> Tensor:
         observations, logits = self.decoder(embeddings).split(self._parts, 1)
@@ -140,15 +156,23 @@ class Scout(_Perceiving):
 
     def __init__(self, inputs: int, width: int, opponent: OpponentShape) -> None:
         super().__init__(inputs, width, opponent)
-        self.size, self.cell = width + opponent.types, nn.GRUCell(width, width)
-        self.first.extend([nn.Linear(width, width), nn.ReLU(inplace=True)])
-        self.head = nn.Linear(width, opponent.types)
+        self.size, self.cell = width + opponent.types, GRU(width, width)
+        self.first.extend([Linear(width, width), nn.ReLU(inplace=True)])
+        self.head = Linear(width, opponent.types)
         with torch.no_grad():  # Its update gates start nearly shut, so that it remembers.
             self.cell.bias_hh[width : 2 * width] = torch.linspace(0, 6, width)
 
     def update(self, evidence: Tensor, embedding: Tensor) -> Tensor:
-        memory = self.cell(evidence, embedding[:, : self.cell.hidden_size])
-        return torch.cat([memory, self.head(memory).softmax(1)], 1)
+        return self._with_posterior(self.cell(evidence, embedding[:, : self.cell.hidden_size]))
+
+    def unroll(self, evidence: Tensor, embedding: Tensor, dones: Tensor) -> Tensor:
+        memory, sizes = embedding[:, : self.cell.hidden_size], [len(embedding)] * len(dones)
+        return self._with_posterior(self.cell(evidence, memory, sizes, dones))
+
+    def _with_posterior(self, memory: Tensor) -> Tensor:
+        with torch.no_grad():  # No loss reads it.
+            posterior = self.head(memory).T.softmax(0).T
+        return torch.cat([memory, posterior], 1)
 
     def loss(self, embeddings: Tensor, labels: Labels) -> Tensor:
         logits = self.head(embeddings[:, : self.cell.hidden_size])

@@ -13,6 +13,9 @@ from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
 from stable_baselines3.dqn.policies import DQNPolicy
 from torch import Tensor, nn
 
+from agent_zoo.common.coordinates import Axes, coordinate_axes
+from agent_zoo.networks.differences import Differences
+from agent_zoo.networks.linear import Linear
 from agent_zoo.networks.q_functions import Fc2, Moe, Plain, QFunction, Shape
 from opponent_envs.toolkit import features_space, layout_of
 
@@ -45,6 +48,7 @@ def network_shape(
     activation: type[nn.Module],
     dueling: bool,
     needs_history: bool,
+    coordinates: Axes | None,
     **sizes: int,
 ) -> Shape:
     """Check a policy's options, and divide the columns between the situation and the opponent."""
@@ -72,6 +76,7 @@ def network_shape(
         actions=actions,
         dueling=dueling,
         activation=activation,
+        differences=Differences.of(space, coordinate_axes(space, coordinates)),
         **sizes,
     )
 
@@ -98,7 +103,7 @@ def observed_masks(observation: PyTorchObs, actions: int) -> Tensor | None:
 
 def best_allowed(q_values: Tensor, masks: Tensor | None) -> Tensor:
     """Return the best action of each row among those that its boolean mask allows."""
-    return (q_values if masks is None else q_values.where(masks, -math.inf)).max(1).indices
+    return (q_values if masks is None else q_values.where(masks, -math.inf)).max(-1).indices
 
 
 class OpponentQNetwork(BasePolicy):
@@ -113,7 +118,7 @@ class OpponentQNetwork(BasePolicy):
     ) -> None:
         super().__init__(observation_space, action_space)
         self.function = function
-        self.label_head = nn.Linear(function.modelling_width, label_count) if label_count else None
+        self.label_head = Linear(function.modelling_width, label_count) if label_count else None
 
     def forward(self, observation: PyTorchObs) -> Tensor:
         return self.function(observed_features(observation))[0]
@@ -132,6 +137,8 @@ class OpponentPolicy(DQNPolicy):
     :param opponent_width: units in the opponent layer (Fc2) or the gate's hidden layer (Moe).
     :param experts: how many experts a Moe network mixes.
     :param label_count: classes of the multitask head, or 0 for none.
+    :param coordinates: the columns along each axis, whose squashed differences are further
+        inputs. By default those of the space's layout; `[]` is none.
     """
 
     q_function: ClassVar[type[Fc2 | Moe | Plain]]
@@ -153,6 +160,7 @@ class OpponentPolicy(DQNPolicy):
         activation_fn: type[nn.Module] = nn.ReLU,
         optimizer_class: type[torch.optim.Optimizer] = torch.optim.Adam,
         optimizer_kwargs: dict[str, Any] | None = None,
+        coordinates: Axes | None = None,
     ) -> None:
         if opponent_features is None and self.layout_optional and not layout_of(observation_space):
             opponent_features = []
@@ -164,12 +172,18 @@ class OpponentPolicy(DQNPolicy):
             activation=activation_fn,
             dueling=self.dueling,
             needs_history=self.q_function is not Plain,
+            coordinates=coordinates,
             **sizes,
         )
         history = self.shape.history
-        self.feature_count = len(self.shape.situation) + len(history)
+        self.feature_count = self.shape.features
         self.label_count = label_count
-        self._arguments = {"opponent_features": history, "label_count": label_count, **sizes}
+        self._arguments: dict[str, Any] = {
+            "opponent_features": history,
+            "label_count": label_count,
+            **sizes,
+        }
+        self._arguments["coordinates"] = coordinates
         if optimizer_class is torch.optim.Adam and optimizer_kwargs is None:
             optimizer_kwargs = {"fused": True}
         super().__init__(
@@ -240,7 +254,7 @@ class PlainFeaturesPolicy(PlainPolicy):
             return self.shape
         weights = sum(parameter.numel() for parameter in Fc2(self.shape).parameters())
         # Solve width**2 + linear * width + actions = weights.
-        linear = self.feature_count + 2 + self.shape.actions
+        linear = self.feature_count + self.shape.differences.size + 2 + self.shape.actions
         width = (math.sqrt(linear**2 + 4 * (weights - self.shape.actions)) - linear) / 2
         return replace(self.shape, width=round(width))
 

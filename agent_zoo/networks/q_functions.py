@@ -1,10 +1,14 @@
 """The networks of He et al. (2016) and Liu et al. (2023), from flat features to Q-values."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
+
+from agent_zoo.networks.differences import Differences
+from agent_zoo.networks.linear import Linear
 
 
 @dataclass(frozen=True)
@@ -19,13 +23,18 @@ class Shape:
     experts: int
     dueling: bool
     activation: type[nn.Module]
+    differences: Differences
+
+    @property
+    def features(self) -> int:
+        return len(self.situation) + len(self.history)
 
     @property
     def outputs(self) -> int:
         return self.actions + self.dueling
 
     def layer(self, inputs: int, outputs: int) -> list[nn.Module]:
-        return [nn.Linear(inputs, outputs), self.activation()]
+        return [Linear(inputs, outputs), self.activation()]
 
 
 class Columns(nn.Module):
@@ -41,8 +50,20 @@ class Columns(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         if self.adjacent:
-            return features.narrow(1, self.first, self.count)
-        return features.index_select(1, self.indices)
+            return features.narrow(-1, self.first, self.count)
+        return features.index_select(-1, self.indices)
+
+
+class Situation(nn.Module):
+    """Picks some features, and appends the differences between the coordinates."""
+
+    def __init__(self, columns: Sequence[int], differences: Differences) -> None:
+        super().__init__()
+        self.columns, self.differences = Columns(columns), deepcopy(differences)
+        self.size = len(columns) + differences.size
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.differences(features, self.columns(features))
 
 
 class Dueling(nn.Module):
@@ -56,7 +77,7 @@ class Dueling(nn.Module):
         self.register_buffer("matrix", matrix, persistent=False)
 
     def forward(self, value_and_advantages: Tensor) -> Tensor:
-        return value_and_advantages.mm(self.matrix)
+        return value_and_advantages @ self.matrix
 
 
 class QFunction(nn.Module):
@@ -73,13 +94,13 @@ class Plain(QFunction):
 
     def __init__(self, shape: Shape) -> None:
         super().__init__(shape, shape.width)
-        columns = sorted([*shape.situation, *shape.history])
+        inputs = Situation(sorted([*shape.situation, *shape.history]), shape.differences)
         self.hidden = nn.Sequential(
-            Columns(columns),
-            *shape.layer(len(columns), shape.width),
+            inputs,
+            *shape.layer(inputs.size, shape.width),
             *shape.layer(shape.width, shape.width),
         )
-        self.head = nn.Linear(shape.width, shape.outputs)
+        self.head = Linear(shape.width, shape.outputs)
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         hidden = self.hidden(features)
@@ -91,15 +112,14 @@ class Fc2(QFunction):
 
     def __init__(self, shape: Shape) -> None:
         super().__init__(shape, shape.opponent_width)
-        self.situation = nn.Sequential(
-            Columns(shape.situation), *shape.layer(len(shape.situation), shape.width)
-        )
+        inputs = Situation(shape.situation, shape.differences)
+        self.situation = nn.Sequential(inputs, *shape.layer(inputs.size, shape.width))
         self.opponent = nn.Sequential(
             Columns(shape.history), *shape.layer(len(shape.history), shape.opponent_width)
         )
         self.head = nn.Sequential(
             *shape.layer(shape.width + shape.opponent_width, shape.width),
-            nn.Linear(shape.width, shape.outputs),
+            Linear(shape.width, shape.outputs),
         )
 
     @property
@@ -108,7 +128,7 @@ class Fc2(QFunction):
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         opponent = self.opponent(features)
-        return self.join(self.head(torch.cat([self.situation(features), opponent], 1))), opponent
+        return self.join(self.head(torch.cat([self.situation(features), opponent], -1))), opponent
 
 
 class Moe(QFunction):
@@ -116,15 +136,15 @@ class Moe(QFunction):
 
     def __init__(self, shape: Shape) -> None:
         super().__init__(shape, shape.opponent_width)
+        inputs = Situation(shape.situation, shape.differences)
         self.experts = nn.Sequential(
-            Columns(shape.situation),
-            *shape.layer(len(shape.situation), shape.width),
+            inputs,
+            *shape.layer(inputs.size, shape.width),
             *shape.layer(shape.width, shape.width),
-            nn.Linear(shape.width, shape.experts * shape.outputs),
+            Linear(shape.width, shape.experts * shape.outputs),
         )
-        features = len(shape.situation) + len(shape.history)
-        self.gate_hidden = nn.Sequential(*shape.layer(features, shape.opponent_width))
-        self.gate = nn.Linear(shape.opponent_width, shape.experts)
+        self.gate_hidden = nn.Sequential(*shape.layer(shape.features, shape.opponent_width))
+        self.gate = Linear(shape.opponent_width, shape.experts)
 
     @property
     def output_layer(self) -> nn.Module:
@@ -133,10 +153,10 @@ class Moe(QFunction):
     def gating(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """Return the weight on each expert, and the gate's hidden layer."""
         hidden = self.gate_hidden(features)
-        return self.gate(hidden).softmax(1), hidden
+        # A softmax along a few columns is several times as slow as one along rows.
+        return self.gate(hidden).mT.softmax(-2).mT, hidden
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         weights, hidden = self.gating(features)
-        weights = weights.unsqueeze(1)
-        opinions = self.experts(features).view(len(features), weights.shape[2], -1)
-        return self.join(weights.bmm(opinions).squeeze(1)), hidden
+        opinions = self.experts(features).mT.contiguous().unflatten(-2, (weights.shape[-1], -1))
+        return self.join((opinions * weights.mT.unsqueeze(-2)).sum(-3).mT), hidden

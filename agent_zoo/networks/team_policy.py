@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from agent_zoo.networks.towers import Tower
 
 NO_ACTION = -1
+_MIN_RETURN_WEIGHT = 0.01  # The returns' mean and std follow about the last 100 rollouts.
 
 
 class TeamShape(NamedTuple):
@@ -36,6 +37,7 @@ class TeamPolicy(nn.Module):
     optimizer: torch.optim.Optimizer
     standard_features: nn.Module  # A Standardizer, or the identity.
     standard_states: nn.Module
+    return_statistics: Tensor  # The returns' mean, their variance, and the rollouts seen.
     needs_masks = False
 
     @property
@@ -49,6 +51,22 @@ class TeamPolicy(nn.Module):
     def blank_memory(self, rows: int) -> Memory:
         hidden = self.actor.head.weight.new_zeros(rows, self.memory_size)
         return Memory(hidden, torch.full((rows,), NO_ACTION, device=hidden.device))
+
+    def track_returns(self, persistent: bool = True) -> None:
+        self.register_buffer("return_statistics", torch.tensor([0.0, 1.0, 0.0]), persistent)
+
+    def return_scale(self) -> tuple[float, float]:
+        mean, variance, _ = self.return_statistics.tolist()
+        return mean, max(variance, 1e-4) ** 0.5
+
+    def note_returns(self, returns: Tensor) -> None:
+        mean, variance, count = self.return_statistics.tolist()
+        new_mean = returns.mean().item()
+        new_variance = (returns - new_mean).square().mean().item()
+        weight = max(1 / (count + 1), _MIN_RETURN_WEIGHT)
+        variance += weight * (new_variance - variance + (1 - weight) * (new_mean - mean) ** 2)
+        mean += weight * (new_mean - mean)
+        self.return_statistics.copy_(returns.new_tensor([mean, variance, count + 1]))
 
     def actor_inputs(self, features: Tensor, memory: Memory) -> Tensor:
         return features

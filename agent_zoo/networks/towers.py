@@ -2,20 +2,33 @@
 
 import math
 
-import torch
 from torch import Tensor, nn
+
+from agent_zoo.networks.differences import Differences
+from agent_zoo.networks.gru import GRU
+from agent_zoo.networks.linear import Linear
 
 
 class Tower(nn.Module):
     """Without a GRU its memory is zero columns wide."""
 
     def __init__(
-        self, inputs: int, outputs: int, width: int, recurrent: bool, head_gain: float = 1.0
+        self,
+        inputs: int,
+        outputs: int,
+        width: int,
+        recurrent: bool,
+        head_gain: float = 1.0,
+        differences: Differences | None = None,
     ) -> None:
         super().__init__()
-        self.first, self.second = nn.Linear(inputs, width), nn.Linear(width, width)
-        self.head = nn.Linear(width, outputs)
-        self.gru = nn.GRUCell(width, width) if recurrent else None
+        self.differences = differences or Differences([])
+        self.first, self.second = (
+            Linear(inputs + self.differences.size, width),
+            Linear(width, width),
+        )
+        self.head = Linear(width, outputs)
+        self.gru = GRU(width, width) if recurrent else None
         self.memory_size = width * recurrent
         gains = (math.sqrt(2), math.sqrt(2), head_gain)
         for layer, gain in zip((self.first, self.second, self.head), gains):
@@ -32,22 +45,12 @@ class Tower(nn.Module):
         sizes: list[int] | None = None,
         dones: Tensor | None = None,
     ) -> tuple[Tensor, Tensor]:
-        """Return the outputs, and the last memory.
-
-        :param sizes: how many of the rows belong to each step in turn; by default, all to one.
-            Sequences that end early come last in their steps.
-        :param dones: (step, row) marks after which the memory is wiped.
-        """
-        hidden = self.first(inputs).relu_()
+        """Return the outputs, and the memory after each row. `sizes` and `dones` are `GRU`'s."""
+        hidden = self.first(self.differences(inputs)).relu_()
         if self.gru is not None:
-            memories = []
-            for step, encoded in enumerate(hidden.split(sizes) if sizes else [hidden]):
-                memories.append(memory := self.gru(encoded, memory[: len(encoded)]))
-                if dones is not None:
-                    memory = memory.masked_fill(dones[step, :, None], 0)
-            hidden = torch.cat(memories)
+            hidden = memory = self.gru(hidden, memory, sizes, dones)
         return self.head(self.second(hidden).relu_()), memory
 
 
 def two_layers(inputs: int, width: int, outputs: int) -> nn.Sequential:
-    return nn.Sequential(nn.Linear(inputs, width), nn.ReLU(inplace=True), nn.Linear(width, outputs))
+    return nn.Sequential(Linear(inputs, width), nn.ReLU(inplace=True), Linear(width, outputs))

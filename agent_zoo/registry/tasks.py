@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 # What every task changes in a family's preset, so that it learns from matches.
 _MATCH_SETTINGS: dict[str, dict[str, Any]] = {
     "PPO": {
-        "critic": "local",
+        "critic": "memory",
         "per_game_returns": True,
         "chunk_length": 32,
         "n_epochs": 2,

@@ -4,7 +4,8 @@ import inspect
 import time
 import traceback
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -99,12 +100,15 @@ class _Epochs(BaseCallback):
         folder: RunFolder,
         metrics: list[Epoch],
         on_epoch: Callable[[Epoch], None],
+        sharing: int,
     ) -> None:
         super().__init__()
-        self._config, self._folder = config, folder
+        self._config, self._folder, self._sharing = config, folder, sharing
         self._metrics, self._on_epoch = metrics, on_epoch
         self._started = time.monotonic() - (metrics[-1].seconds if metrics else 0)
-        self._cpu_started = time.process_time() - (metrics[-1].cpu_seconds if metrics else 0)
+        self._cpu_started = time.process_time() / sharing - (
+            metrics[-1].cpu_seconds if metrics else 0
+        )
 
     def _on_step(self) -> bool:
         config, model = self._config, self.model
@@ -133,7 +137,7 @@ class _Epochs(BaseCallback):
             games=games,
             updates=model._n_updates,
             seconds=round(time.monotonic() - self._started, 2),
-            cpu_seconds=round(time.process_time() - self._cpu_started, 2),
+            cpu_seconds=round(time.process_time() / self._sharing - self._cpu_started, 2),
             mean_reward=round(float(played.rewards.mean()), 5),
             win_rate=round(float(np.mean(played.outcomes == 1)), 5),
         )
@@ -171,6 +175,25 @@ def train(
     on_epoch: Callable[[Epoch], None] = lambda epoch: None,
 ) -> Result:
     """Train a run in `out`, or finish the one that is there, and return its final score."""
+    with opened(config, out, resume, device, on_epoch) as (model, learning):
+        if learning:
+            model.learn(**learning)
+    return RunFolder(out).result()
+
+
+@contextmanager
+def opened(
+    config: RunConfig,
+    out: Path,
+    resume: bool,
+    device: str,
+    on_epoch: Callable[[Epoch], None] = lambda epoch: None,
+    sharing: int = 1,
+) -> Iterator[tuple[Any, dict[str, Any]]]:
+    """Hold a run's folder, yield its model and `learn`'s arguments, if any are left, and score it.
+
+    :param sharing: how many runs this process trains at once, and so divides its time among.
+    """
     folder = RunFolder(out)
     folder.check_free_for(config, resume)
     # First, so that a bad setting fails at once.
@@ -178,7 +201,8 @@ def train(
     with folder.claimed(config, resume):
         if folder.finished:
             folder.checkpoint()  # Raises if the weights are damaged.
-            return folder.result()
+            yield model, {}
+            return
         if (config := folder.playable(config)) != before:
             model, pool = _prepared(config, folder, device)
         metrics: list[Epoch] = []
@@ -188,17 +212,18 @@ def train(
             snapshot, source = folder.checkpoint(), folder.weights_file
             model = model.from_snapshot(snapshot, model.env, source, device=device, **logging)
             metrics = [row for row in folder.metrics() if row.steps * counts <= model.num_timesteps]
+        learning: dict[str, Any] = {}
         if len(metrics) < config.epochs:
             # A resumed run plays new games, not those of its first epoch again.
             model.env.seed(env_seed(Purpose.TRAINING, config.seed, len(metrics)))
             if not (model.tensorboard_log or model.verbose):
                 model.set_logger(Logger(None, []))
             model.budget = Budget(*(n and n * counts for n in (config.steps, config.games)))
-            model.learn(
-                max((config.steps or _NO_STEP_LIMIT) * counts - model.num_timesteps, 1),
-                [*([pool] if pool else []), _Epochs(config, folder, metrics, on_epoch)],
-                reset_num_timesteps=False,
-            )
+            left = (config.steps or _NO_STEP_LIMIT) * counts - model.num_timesteps
+            epochs = _Epochs(config, folder, metrics, on_epoch, sharing)
+            learning = {"total_timesteps": max(left, 1), "reset_num_timesteps": False}
+            learning["callback"] = [pool, epochs] if pool else [epochs]
+        yield model, learning
         seed = env_seed(Purpose.EVALUATION, 0)
         score = score_games(model, config.game, config.final_games, seed, **config.test_options)
         folder.save_result(
@@ -211,4 +236,3 @@ def train(
             parameters=model.weight_count(),
             diagnostics=model.diagnostics,
         )
-        return folder.result()

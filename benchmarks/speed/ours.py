@@ -12,7 +12,7 @@ import numpy as np
 
 import agent_zoo
 import opponent_envs
-from benchmarks.speed import interfaces, learning
+from benchmarks.speed import interfaces, learning, races
 from benchmarks.speed.actions import chooser, env_id
 from benchmarks.speed.timing import best_rate, serve
 from opponent_envs.registry import find
@@ -124,8 +124,7 @@ def startup(game, cold):
 
 if __name__ == "__main__":
     cases = [vector, sb3, single, parallel, sizes, startup]
-    cases += [learning.updates, learning.team_rate, learning.seconds_to_score]
-    cases += [learning.seconds_with_sb3_defaults, learning.peak_memory]
+    cases += [learning.updates, learning.team_rate, learning.peak_memory, *races.CASES]
     cases += [interfaces.kernel, interfaces.aec, interfaces.supersuit_vector, interfaces.smac]
     cases += [interfaces.arrays, interfaces.render, against_network, command]
     serve({case.__name__: case for case in cases})

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from benchmarks.speed import learning
+from benchmarks.speed import learning, races
 from benchmarks.speed.timing import best_rate, serve
 from opponent_envs.football.pitch import SCENARIOS
 
@@ -144,5 +144,5 @@ def smax(units, sizes):
 
 if __name__ == "__main__":
     cases = [openspiel, shimmy, gfootball, smax, jax_mappo]
-    cases += [learning.updates, learning.seconds_to_score]
+    cases += [learning.updates, races.to_score]
     serve({case.__name__: case for case in cases})

@@ -11,10 +11,9 @@ GAMES = {
     "GoldMiner": None,
     "Football": [1] * 19,
 }
-SEEDS = (0, 1, 2)
-PATIENCE = 6  # A peer may train this many times as long as we needed.
 JAXMARL_SHAPE = {"agent": "mappo", "policy": "GruPolicy", "critic": "both", "width": 128}
 JAXMARL_SHAPE |= {"n_steps": 128, "chunk_length": 128, "n_epochs": 4, "n_minibatches": 4}
+JAXMARL_SHAPE |= {"n_envs": 128, "optimizer": "adam", "standardize": False}
 
 
 def _row(case, ours, peer, theirs):
@@ -128,34 +127,12 @@ def updates(ours, peers):
             yield _row(case, rate, name, worker("updates", library=library, **settings))
 
 
-def learning(ours, peers):
-    for seed in SEEDS:
-        seconds = ours("seconds_to_score", library="ours", seed=seed, limit=600)
-        limit = PATIENCE * (seconds or 100)
-        yield {
-            "seed": seed,
-            "ours": seconds,
-            "limit": limit,
-            "sb3": ours("seconds_to_score", library="sb3", seed=seed, limit=limit),
-            "sbx": peers("seconds_to_score", library="sbx", seed=seed, limit=limit),
-        }
-
-
-def learning_defaults(ours, peers):
-    seconds = ours("seconds_to_score", library="ours", seed=0, limit=600)
-    limit = PATIENCE * (seconds or 100)
-    theirs = ours("seconds_with_sb3_defaults", seed=0, limit=limit)
-    yield {"seed": 0, "ours": seconds, "limit": limit, "sb3": theirs}
-
-
 def learners(ours, peers):
+    small, large = {"width": 9, "height": 6}, {"scenario": "protoss_20_vs_20"}
     for agent in AGENTS:
-        game = "soccer" if agent in DRON_AGENTS else "battle"
-        yield {
-            "case": agent,
-            "game": game,
-            "rate": round(ours("team_rate", agent=agent, game=game)),
-        }
+        game, sizes = ("soccer", (small, {})) if agent in DRON_AGENTS else ("battle", ({}, large))
+        rates = [round(ours("team_rate", agent=agent, game=game, options=each)) for each in sizes]
+        yield {"case": agent, "game": game, "rates": rates}
 
 
 def team_peer(ours, peers):
@@ -189,6 +166,6 @@ def startup(ours, peers):
 
 
 _SIMULATION = (soccer, quizbowl, quizbowl_coin, teams, football, scaling, fog, startup)
-_TRAINING = (updates, learning, learning_defaults, learners, team_peer, team_memory)
+_TRAINING = (updates, learners, team_peer, team_memory)
 _USE = (interfaces, arrays, threads, commands)
 SECTIONS = {part.__name__: part for part in (*_SIMULATION, *_USE, *_TRAINING)}

@@ -1,6 +1,8 @@
 """Splits a batch's masks into the row that each of SB3's info dicts holds."""
 
 from collections.abc import Iterable
+from itertools import repeat, starmap
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +15,7 @@ class MaskRows:
     def __init__(self, width: int) -> None:
         self._width, self._everything = width, np.ones(width, np.int8)
         self._everything.flags.writeable = False
+        self._unmasked = {"action_mask": self._everything}
         if width <= _MAX_TABULATED:
             masks = (np.arange(2**width)[:, None] >> np.arange(width) & 1).astype(np.int8)
             masks.flags.writeable = False
@@ -29,3 +32,9 @@ class MaskRows:
             return masks.copy()
         numbers = masks.astype(np.float32).dot(self._place_values).astype(np.intp)
         return self._table[numbers].tolist()
+
+    def infos(self, masks: np.ndarray) -> list[dict[str, Any]]:
+        """Return a new dict for each row, with its "action_mask"."""
+        if np.count_nonzero(masks) == masks.size:
+            return list(starmap(self._unmasked.copy, repeat((), len(masks))))
+        return [{"action_mask": mask} for mask in self(masks)]

@@ -1,7 +1,7 @@
 """Stable-Baselines3's VecEnv over a native batch."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,11 @@ from opponent_envs.adapters.base import Adapter
 from opponent_envs.adapters.callers import in_evaluate_policy
 from opponent_envs.adapters.mask_rows import MaskRows
 from opponent_envs.adapters.sb3_shared import SharedVecEnv, TruncatedGames
+from opponent_envs.adapters.step_infos import StepInfos
 from opponent_envs.core.record import LEFT, TRUNCATED
 from opponent_envs.core.screen import frame
+
+_LABELS = ("opponent_type", "opponent_action")
 
 
 class GameVecEnv(Adapter, SharedVecEnv):
@@ -38,7 +41,8 @@ class GameVecEnv(Adapter, SharedVecEnv):
         self._next_seed = None
         dealt = self.rows_per_game > 1 and in_evaluate_policy()
         self._undealt = [[] for _ in range(self.batch.size)] if dealt else None
-        observations, self.reset_infos = self._observe()
+        observations = self._observe()
+        self.reset_infos = self._mask_rows.infos(self._masks)
         return observations
 
     def set_options(self, options: list[dict] | dict | None = None) -> None:
@@ -49,27 +53,34 @@ class GameVecEnv(Adapter, SharedVecEnv):
         self.batch.set_actions(LEFT, actions, self._action_shape)
 
     def step_wait(self) -> tuple[Any, np.ndarray, np.ndarray, list[dict[str, Any]]]:
+        observations, rewards, dones, infos = self._step()
+        return observations, rewards, dones, infos.dicts
+
+    def step_lazily(self, actions: np.ndarray) -> tuple[Any, np.ndarray, np.ndarray, StepInfos]:
+        """As `step`, but the infos are made only if they are read."""
+        self.step_async(actions)
+        return self._step()
+
+    def _step(self) -> tuple[Any, np.ndarray, np.ndarray, StepInfos]:
         batch = self.batch
         ended = batch.step()
         self._auto_render()
         rewards, status, outcomes = batch.results()
         rewards, dones = self._per_row(rewards.astype(np.float32)), self._per_row(status != 0)
-        labels = batch.labels(LEFT) if self.labels else None
-        endings = self._restart(status, outcomes) if ended else ()
-        observations, infos = self._observe()
-        for row, ending in endings:
-            self.reset_infos[row], infos[row] = infos[row], ending
-        if labels:
-            types, actions = map(self._per_row, labels)
-            for info, kind, action in zip(
-                infos, types.tolist(), actions if actions.ndim > 1 else actions.tolist()
-            ):
-                info["opponent_type"], info["opponent_action"] = kind, action
-        return observations, rewards, dones, infos
+        labels = dict(zip(_LABELS, map(self._per_row, batch.labels(LEFT)))) if self.labels else {}
+        endings = self._restart(status, outcomes) if ended else {}
+        observations = self._observe()
+        if endings:
+            for row, info in zip(endings, self._mask_rows.infos(self._masks[list(endings)])):
+                self.reset_infos[row] = info
+        return (
+            observations,
+            rewards,
+            dones,
+            StepInfos(self._masks, self._mask_rows, endings, labels),
+        )
 
-    def _restart(
-        self, statuses: np.ndarray, outcomes: np.ndarray
-    ) -> Iterable[tuple[int, dict[str, Any]]]:
+    def _restart(self, statuses: np.ndarray, outcomes: np.ndarray) -> dict[int, dict[str, Any]]:
         """Start the finished games again, and return each of their rows with its last info."""
         batch, size = self.batch, self.rows_per_game
         rows = games = statuses.nonzero()[0]
@@ -100,13 +111,12 @@ class GameVecEnv(Adapter, SharedVecEnv):
             for number, game in enumerate(games.tolist()):
                 _deal_episodes(infos[number * size : (number + 1) * size], self._undealt[game])
         batch.restart(games)
-        return zip(rows.tolist(), infos)
+        return dict(zip(rows.tolist(), infos))
 
-    def _observe(self) -> tuple[Any, list[dict[str, Any]]]:
+    def _observe(self) -> Any:
         features, masks = self.batch.observe(LEFT)
         self._masks = masks = masks.reshape(self.num_envs, -1)
-        observations = self._observation(features.reshape(self.num_envs, -1), masks)
-        return observations, [{"action_mask": mask} for mask in self._mask_rows(masks)]
+        return self._observation(features.reshape(self.num_envs, -1), masks)
 
     def action_masks(self) -> np.ndarray:
         self.batch.require_reset()

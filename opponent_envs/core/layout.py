@@ -4,7 +4,7 @@ import re
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
@@ -13,21 +13,27 @@ from gymnasium import spaces
 
 
 class Feature(NamedTuple):
-    """One observed number. `enemy` marks the enemies' present state, a part of the situation."""
+    """One observed number. `enemy` marks the enemies' present state, a part of the situation.
+
+    An `axis`, such as "x", makes it a coordinate, in the unit of the others on that axis.
+    """
 
     name: str
     low: float = 0.0
     high: float = 1.0
     history: bool = False
     enemy: bool = False
+    axis: str = ""
 
 
 @dataclass(frozen=True)
 class Layout:
-    """The name of every feature, and the columns of each block."""
+    """The name of every feature, the columns of each block, and the coordinates by axis."""
 
     names: tuple[str, ...]
     blocks: Mapping[str, tuple[int, ...]]
+    # A hint to learners, which changes no feature's meaning.
+    coordinates: tuple[tuple[int, ...], ...] = field(default=(), compare=False)
 
     def __getitem__(self, block: str) -> list[int]:
         """Return a block's columns, ready to index an observation with."""
@@ -57,11 +63,13 @@ class Layout:
         return "the same features in different blocks"
 
     def to_json(self) -> dict[str, Any]:
-        return {"names": list(self.names), "blocks": {name: self[name] for name in self.blocks}}
+        blocks, axes = {name: self[name] for name in self.blocks}, [*map(list, self.coordinates)]
+        return {"names": list(self.names), "blocks": blocks, "coordinates": axes}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Layout":
-        return cls(tuple(data["names"]), {k: tuple(v) for k, v in data["blocks"].items()})
+        blocks = {name: tuple(columns) for name, columns in data["blocks"].items()}
+        return cls(tuple(data["names"]), blocks, tuple(map(tuple, data.get("coordinates", ()))))
 
 
 class LayoutBox(spaces.Box):
@@ -83,7 +91,9 @@ class LayoutBox(spaces.Box):
         }
         low = np.array([feature.low for feature in features], np.float32)
         high = np.array([feature.high for feature in features], np.float32)
-        return cls(low, high, Layout(tuple(feature.name for feature in features), blocks))
+        axes = dict.fromkeys(feature.axis for feature in features if feature.axis)
+        coordinates = tuple(columns(each.axis == axis for each in features) for axis in axes)
+        return cls(low, high, Layout(tuple(each.name for each in features), blocks, coordinates))
 
     def for_team(self, size: int) -> "LayoutBox":
         """Return the space of `size` members' observations laid end to end."""

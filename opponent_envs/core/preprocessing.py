@@ -107,7 +107,7 @@ class Preprocessing:
 def with_stacked_layout(stacked: spaces.Space, single: spaces.Space) -> spaces.Space:
     """Return a frame stack's space with the layout that it dropped.
 
-    Only the latest frame's enemies count as such: theirs is the present state.
+    Only the latest frame's enemies and coordinates count as such: theirs is the present state.
     """
     box, frame = features_space(stacked), features_space(single)
     if not isinstance(frame, LayoutBox) or not isinstance(box, spaces.Box):
@@ -122,7 +122,9 @@ def with_stacked_layout(stacked: spaces.Space, single: spaces.Space) -> spaces.S
         )
         for name, columns in layout.blocks.items()
     }
-    named = LayoutBox(box.low, box.high, Layout((*earlier, *layout.names), blocks))
+    latest = (count - 1) * len(layout)
+    axes = tuple(tuple(latest + column for column in axis) for axis in layout.coordinates)
+    named = LayoutBox(box.low, box.high, Layout((*earlier, *layout.names), blocks, axes))
     if isinstance(stacked, spaces.Dict):
         return spaces.Dict({**stacked.spaces, "observation": named})
     return named

@@ -16,16 +16,18 @@ _BANDS = ("far_south", "near_south", "south_goal_row", "north_goal_row", "near_n
 FIELDS: list[Field] = [("extended", "?")]
 
 STATE_FEATURES = [
-    Feature("x"),
-    Feature("y"),
-    Feature("rival_x", low=-1, enemy=True),
-    Feature("rival_y", low=-1, enemy=True),
-    Feature("has_ball"),
+    Feature("x", axis="x"),
+    Feature("y", axis="y"),
+    Feature("rival_x", low=-1, enemy=True, axis="x"),
+    Feature("rival_y", low=-1, enemy=True, axis="y"),
+    Feature("has_ball", axis="ball"),
     Feature("clock"),
 ]
 _PITCH_FEATURES = [
     *(Feature(f"pitch_{bound}") for bound in ("x_min", "y_min", "x_max", "y_max")),
-    *(Feature(f"{goal}_goal_{at}") for goal in ("own", "rival") for at in ("x", "y_low", "y_high")),
+    *(Feature(f"own_goal_{at}") for at in ("x", "y_low", "y_high")),
+    Feature("rival_goal_x"),
+    *(Feature(f"rival_goal_y_{end}", axis="y") for end in ("low", "high")),
 ]
 _EXTENDED_FEATURES = [
     Feature("rival_visible"),

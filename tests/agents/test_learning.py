@@ -174,7 +174,7 @@ def test_a_battle_that_times_out_within_a_match_is_bootstrapped(name, gymnasium,
         monkeypatch.setattr(model, "_values", lambda seen, *_: seen.features.sum(1))
     model.learn(10**6, lambda *_: model.num_timesteps < steps)
     if name == "ppo":
-        assert model._steps[-1].rewards.item() == pytest.approx(0.99 * last.sum())
+        assert model._rollout.take().rewards[-1].item() == pytest.approx(0.99 * last.sum())
     else:
         replay = model.replay_buffer
         assert replay.bootstraps[steps - 1]

@@ -15,7 +15,6 @@ from agent_zoo import OpponentDQN
 from agent_zoo.common.exploration import HeldExploration
 from agent_zoo.common.optimizers import CentredRMSprop
 from agent_zoo.common.replay import Transitions
-from agent_zoo.common.tracing import Traces
 from opponent_envs import make_vec_env
 
 SOCCER = "opponent_envs/Soccer-v0"
@@ -62,7 +61,7 @@ def test_replayed_updates_equal_autograds(policy, monkeypatch):
         return model.learn(200).learn(200).q_net.parameters_to_vector()
 
     replayed = train()
-    monkeypatch.setattr(Traces, "run", lambda self, key, function, *tensors: function(*tensors))
+    monkeypatch.setattr("agent_zoo.learners.dqn.can_be_traced", lambda network: False)
     assert replayed == pytest.approx(train(), abs=1e-5)
 
 

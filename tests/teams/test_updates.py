@@ -10,8 +10,8 @@ import torch
 from agent_zoo import MAPPO, PettingZooTeam
 from agent_zoo.common.chunks import ChunkReplay, Chunks, Packed, lambda_returns, pick, sequences
 from agent_zoo.learners.ppo import clipped_surrogate, generalized_advantages
-from agent_zoo.learners.qmix import MixedValues
 from agent_zoo.networks.imitators import InverseQ, Pairs
+from agent_zoo.networks.mixed_values import MixedValues
 from agent_zoo.networks.mixers import DuplexMixer, Mixer, MonotonicMixer
 from agent_zoo.networks.team_policy import TeamShape
 from agent_zoo.networks.towers import Tower
@@ -90,7 +90,7 @@ def test_sequences_stop_at_endings_at_the_limit_and_after_the_last_choice():
     dones = np.array([[0, 0, 0, 0, 0, 0], [0, 0, 0, 0, 0, 0], [0, 1, 0, 0, 0, 0]], bool).T
     firsts, lengths = sequences(needed, dones, limit=4)
     assert dict(zip(firsts, lengths)) == {0: 4, 1: 2, 2: 1, 8: 2, 12: 2, 14: 2}
-    batch = Packed.of(torch.tensor([2, 0, 8]), np.array([1, 4, 2]), rows=3)
+    batch = Packed.of(np.array([2, 0, 8]), np.array([1, 4, 2]), rows=3)
     assert (batch.numbers.tolist(), batch.sizes) == ([0, 8, 2, 3, 11, 6, 9], [3, 2, 1, 1])
 
 
@@ -98,7 +98,7 @@ def test_padded_sequences_give_what_each_gives_alone():
     torch.manual_seed(0)
     rows, lengths = 201, np.random.default_rng(0).integers(1, 5, 201)
     tower, inputs, memory = Tower(3, 2, 8, True), torch.randn(4, rows, 3), torch.randn(rows, 8)
-    batch = Packed.of(torch.arange(rows), lengths, rows)
+    batch = Packed.of(np.arange(rows), lengths, rows)
     assert len(batch.numbers) > batch.real.sum() == lengths.sum()
     outputs = tower(pick(inputs, batch.numbers), memory[batch.firsts], batch.sizes)[0]
     whole = tower(inputs.flatten(0, 1), memory, [rows] * 4)[0]

@@ -1,0 +1,84 @@
+"""The networks of QMIX and QPLEX: each agent's values, and the team's through a mixer."""
+
+import copy
+import math
+
+from torch import Tensor, nn
+
+from agent_zoo.common.chunks import Chunks, has_choice, round_size
+from agent_zoo.networks.differences import Differences
+from agent_zoo.networks.mixers import Mixer
+from agent_zoo.networks.team_policy import TeamPolicy, TeamShape
+from agent_zoo.networks.towers import Tower
+
+
+class MixedValues(TeamPolicy):
+    """With `targets` it has target networks. Without, it learns returns over their running std."""
+
+    def __init__(
+        self,
+        shape: TeamShape,
+        width: int,
+        recurrent: bool,
+        mixer: type[Mixer],
+        differences: Differences | None = None,
+        targets: bool = True,
+    ) -> None:
+        super().__init__()
+        head_gain = 1 if targets else 0.01
+        self.actor = Tower(shape.features, shape.actions, width, recurrent, head_gain, differences)
+        self.mixer = mixer(shape.states, shape.agents, shape.actions)
+        self.track_returns(persistent=not targets)
+        self.has_targets = targets
+        if targets:
+            self.target_actor = copy.deepcopy(self.actor).requires_grad_(False)
+            self.target_mixer = copy.deepcopy(self.mixer).requires_grad_(False)
+
+    def copy_to_targets(self) -> None:
+        self.target_actor.load_state_dict(self.actor.state_dict())
+        self.target_mixer.load_state_dict(self.mixer.state_dict())
+
+    def played(self, chunks: Chunks) -> tuple[Tensor, Tensor, Tensor]:
+        """Return the team's scaled value of what it played, and each agent's best and choice."""
+        values = _agent_values(self.actor, chunks)
+        best, choices = values.detach().where(chunks.masks, -math.inf).max(-1)
+        played = values.gather(-1, chunks.actions[..., None])[..., 0]
+        mixed = (chunks.states, played, played.detach() - best, chunks.actions)
+        team = self.mixer(*(part.flatten(0, 1) for part in mixed))
+        return team.view_as(chunks.rewards), best, choices
+
+    def greedy(self, states: Tensor, best: Tensor) -> Tensor:
+        """Return the team's value in the rewards' units, given (step, game, agent) best values."""
+        mean, std = self.return_scale()
+        return (
+            self.mixer.greedy(states.flatten(0, 1), best.flatten(0, 1)).view(best.shape[:2]) * std
+            + mean
+        )
+
+    def evaluate(self, chunks: Chunks) -> tuple[Tensor, Tensor]:
+        """Return the team's value of the actions played, and that of the best ones as a target."""
+        team, best, choices = self.played(chunks)
+        if not self.has_targets:
+            mean, std = self.return_scale()
+            return team * std + mean, self.greedy(chunks.states, best)
+        # Double Q: the online network picks each action, and the target values it.
+        targets = _agent_values(self.target_actor, chunks)
+        chosen = targets.gather(-1, choices[..., None])[..., 0]
+        gaps = chosen - targets.where(chunks.masks, -math.inf).amax(-1)
+        mixed = (chunks.states, chosen, gaps, choices)
+        return team, self.target_mixer(*(part.flatten(0, 1) for part in mixed)).view_as(team)
+
+
+def _agent_values(tower: Tower, chunks: Chunks) -> Tensor:
+    """An agent with one allowed action, such as a fallen one, adds nothing to the mix."""
+    masks, hidden = chunks.masks, chunks.hidden[0].flatten(0, 1)
+    choosing, features = has_choice(masks), chunks.features.flatten(0, 2)
+    if tower.memory_size:
+        dones = chunks.dones.repeat_interleave(masks.shape[2], 1)
+        values = tower(features, hidden, [len(hidden)] * len(dones), dones)[0]
+        return values.view(masks.shape) * choosing[..., None]
+    rows = choosing.flatten().nonzero()[:, 0]
+    padded = nn.functional.pad(rows, (0, round_size(len(rows)) - len(rows)))
+    values = tower(features.index_select(0, padded), hidden)[0][: len(rows)]
+    blank = values.new_zeros(len(features), masks.shape[-1])
+    return blank.index_copy_(0, rows, values).view(masks.shape)
