@@ -7,6 +7,7 @@ from opponent_envs.exports import lazily
 if TYPE_CHECKING:
     from agent_zoo.common.pettingzoo_team import PettingZooTeam as PettingZooTeam
     from agent_zoo.common.schedules import Decay as Decay
+    from agent_zoo.common.soap import Soap as Soap
     from agent_zoo.evaluation.callback import EvaluationCallback as EvaluationCallback
     from agent_zoo.evaluation.scores import evaluate as evaluate
     from agent_zoo.learners.base import Learner as Learner
@@ -54,6 +55,7 @@ _MODULES = {
     "OpponentModel": "networks.opponent_models",
     "EvaluationCallback": "evaluation.callback",
     "Decay": "common.schedules",
+    "Soap": "common.soap",
     "Settings": "learners.settings",
     "evaluate": "evaluation.scores",
     "load": "runs.loading",

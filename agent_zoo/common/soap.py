@@ -14,10 +14,8 @@ _SIDES = ("left", "right")
 class Soap(torch.optim.Optimizer):
     """A second-order optimiser that costs small networks little, and takes rates near 0.01.
 
-    Weights that are not matrices get Adam's step. All of it is in the weights' own precision.
+    Weights that are not matrices get Adam's step. Its steps are in the weights' precision.
     """
-
-    stacked = False  # Whether each weight has a row for each of several networks.
 
     def __init__(
         self,
@@ -58,12 +56,9 @@ class Soap(torch.optim.Optimizer):
         state = self.state[weights]
         state["step"] = torch.zeros(())
         state["exp_avg"], state["exp_avg_sq"] = torch.zeros_like(weights), torch.zeros_like(weights)
-        for side, size in zip(
-            _SIDES, weights.shape[-2:] if weights.ndim == 2 + self.stacked else ()
-        ):
+        for side, size in zip(_SIDES, weights.shape if weights.ndim == 2 else ()):
             if 1 < size <= _MAX_ROTATED:
-                identity = torch.eye(size).to(weights)
-                state[f"{side}_basis"] = identity.repeat(*weights.shape[:-2], 1, 1)
+                state[f"{side}_basis"] = torch.eye(size).to(weights)
                 state[f"{side}_moment"] = torch.zeros_like(state[f"{side}_basis"])
         return state
 
@@ -99,7 +94,7 @@ def _follow(gradient: Tensor, state: State, count: int) -> None:
 
 def _change_basis(state: State, side: str) -> None:
     moment, squares = state[f"{side}_moment"], state["exp_avg_sq"]
-    scaled = moment / (moment.amax((-2, -1), keepdim=True) + 1e-30)
+    scaled = moment / (moment.max() + 1e-30)
     # In float32, LAPACK can fail to converge on the many zeros that constant features leave.
     basis = torch.linalg.eigh(scaled.double())[1].to(moment.dtype)
     # Each new direction takes its variance from the old ones that it overlaps.

@@ -170,8 +170,8 @@ class OpponentDQN(Learner, DQN):
     @classmethod
     def run_arguments(cls, rows: int, update_interval: int | None) -> dict[str, Any]:
         rate = Fraction(rows, update_interval or rows)
-        if rate.denominator > 64:
-            raise ValueError(f"update_interval should divide {rows} or be a small multiple of it")
+        if rate.denominator > 64 and rate.numerator > 1:
+            raise ValueError(f"update_interval should divide {rows} or be a multiple of it")
         return {"train_freq": rate.denominator, "gradient_steps": rate.numerator}
 
     @property

@@ -195,11 +195,11 @@ class QMIX(TeamLearner):
             return self.policy.evaluate(Chunks(*(part[None] for part in chunk)))[0][0].cpu().numpy()
 
     def train(self) -> None:
-        self._update_exploration()
         if self.settings.replay:
             self._train_on_replay(self.replay_buffer)
         else:
             self._train_on_rollout(self._rollout.take())
+        self._update_exploration()
 
     def _step_down(self, loss: Tensor) -> None:
         self.logger.record_mean("train/loss", self.optimizer_step(loss))

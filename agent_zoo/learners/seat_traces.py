@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from itertools import chain
+from operator import is_
 from typing import Any
 
 import numpy as np
@@ -42,18 +44,15 @@ class SeatTraces:
         self._policy, layers = agent.policy, list(agent.policy.modules())
         self._hooks = [each for m in layers for each in (m._forward_hooks, m._forward_pre_hooks)]
         tables = (each for m in layers for each in (m._modules, m._parameters, m._buffers))
-        self._tables = [table for table in tables if table]
-        self._contents = self._identities()
+        self._tables = [table.values() for table in tables if table]
+        self._contents = [*chain.from_iterable(self._tables)]
         self._tensors = [*agent.policy.parameters(), *agent.policy.buffers()]
         self._addresses = list(map(Tensor.data_ptr, self._tensors))
-
-    def _identities(self) -> list[int]:
-        return [id(value) for table in self._tables for value in table.values()]
 
     def _is_unchanged(self, agent: Any) -> bool:
         return (
             agent.policy is self._policy
             and not any(self._hooks)
-            and self._identities() == self._contents
+            and all(map(is_, chain.from_iterable(self._tables), self._contents))
             and list(map(Tensor.data_ptr, self._tensors)) == self._addresses
         )

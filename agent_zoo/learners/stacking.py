@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from agent_zoo.common.soap import Soap
 from agent_zoo.learners.dqn import OpponentDQN
 
 
@@ -30,9 +29,6 @@ class _Stack:
                 flat.move_to(row)
         for model in (whole, *members):
             model._trace_anew()
-        optimizer = whole.policy.optimizer
-        if isinstance(optimizer, Soap):
-            optimizer.stacked = True
         for shared, states in zip(_states(whole), zip(*map(_states, members))):
             for name, value in states[0].items():
                 shared[name] = (
@@ -65,7 +61,7 @@ def _states(model: OpponentDQN) -> list[dict[str, Tensor]]:
 
 def _phase(model: Any) -> Hashable:
     """Return what is equal among the learners that can now take one update together."""
-    elementwise = ("Adam", "AdamW", "Adagrad", "RMSprop", "CentredRMSprop", "Soap")
+    elementwise = ("Adam", "AdamW", "Adagrad", "RMSprop", "CentredRMSprop")
     if type(model) is not OpponentDQN or type(model.policy.optimizer).__name__ not in elementwise:
         return id(model)
     # Its first update makes the optimiser's state.

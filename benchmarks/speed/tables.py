@@ -1,10 +1,12 @@
 """The tables of docs/speed.md, from benchmarks/results/speed."""
 
 import json
+from collections import defaultdict
 from functools import partial
 
 from agent_zoo.runs.report import markdown_table
 from benchmarks import RESULTS
+from benchmarks.speed import contest_tables
 
 
 def _ratios(rows, digits=1):
@@ -26,19 +28,6 @@ def _startup(rows):
     return markdown_table(["Game", "Warm cache", "Cold cache"], cells)
 
 
-def _learning(rows):
-    def cell(row, library):
-        if row[library] is None:
-            return f"not within {row['limit']:.0f} s"
-        ratio = f" ({row[library] / row['ours']:.1f}x)" if row["ours"] and library != "ours" else ""
-        return f"{row[library]:.0f} s{ratio}"
-
-    names = {"ours": "OpponentDQN", "sb3": "SB3 DQN", "sbx": "sbx DQN"}
-    timed = [library for library in names if library in rows[0]]
-    cells = [[row["seed"], *(cell(row, library) for library in timed)] for row in rows]
-    return markdown_table(["Seed", *map(names.get, timed)], cells)
-
-
 def _scaling(rows):
     cells = [
         [
@@ -53,8 +42,8 @@ def _scaling(rows):
 
 
 def _rates(rows):
-    cells = [[row["case"], row["game"], f"{row['rate']:,}"] for row in rows]
-    return markdown_table(["Agent", "Game", "Steps a second"], cells)
+    cells = [[row["case"], row["game"], *(f"{rate:,}" for rate in row["rates"])] for row in rows]
+    return markdown_table(["Agent", "Game", "Small", "Large"], cells)
 
 
 def _interfaces(rows):
@@ -77,10 +66,14 @@ def _memory(rows):
 
 
 def tables():
-    special = {"startup": _startup, "learning": _learning, "scaling": _scaling}
-    special |= {"learning_defaults": _learning, "learners": _rates, "team_memory": _memory}
+    special = {"startup": _startup, "scaling": _scaling}
+    special |= {"learners": _rates, "team_memory": _memory}
     special |= {"interfaces": _interfaces, "commands": _commands}
+    special |= contest_tables.RENDERERS
     special["arrays"] = partial(_ratios, digits=2)
+    sections = defaultdict(list)
     for path in sorted((RESULTS / "speed").glob("*.json")):
-        render = special.get(path.stem, _ratios)
-        yield f"speed-{path.stem}", render(json.loads(path.read_text())["rows"])
+        name = "races" if path.stem.startswith("race_") else path.stem
+        sections[name] += json.loads(path.read_text())["rows"]
+    for name, rows in sections.items():
+        yield f"speed-{name}", special.get(name, _ratios)(rows)

@@ -26,6 +26,8 @@ PPO = {"n_steps": 4, "n_minibatches": 2, "width": 8}
 LEARNERS = {
     "dqn": (OpponentDQN, "MoePolicy", {"learning_starts": 40, "target_update_interval": 48}),
     "ppo": (MAPPO, "GruPolicy", PPO),
+    "shared": (MAPPO, "GruPolicy", PPO | {"critic": "memory"}),
+    "pqn": (QMIX, "GruPolicy", PPO),
     "belief": (BeliefPPO, "MlpPolicy", PPO | {"encoder": "scout"}),
     "imax": (IMAXPPO, "MlpPolicy", PPO | {"imitator_batch_size": 8, "imitator_updates": 1}),
     "qmix": (QMIX, "MlpPolicy", {"learning_starts": 40, "target_update_interval": 48, "width": 8}),

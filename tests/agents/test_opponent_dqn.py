@@ -121,7 +121,8 @@ def test_the_multitask_head_learns_its_label(label, policy):
     env = make_vec_env(
         SOCCER, 64, labels=True, opponent="mixed" if label == "type" else "defensive"
     )
-    rates = {"learning_rate": 0.01, "exploration_fraction": 0.7}
+    rates = {"learning_rate": 0.01, "exploration_fraction": 0.7, "novelty": 0}
+    rates["policy_kwargs"] = {"coordinates": []}
     model = OpponentDQN(policy, env, multitask=label, **rates, **QUICK).learn(30_000)
     observations = env.reset()
     for _ in range(21):

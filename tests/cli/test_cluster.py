@@ -52,8 +52,8 @@ def worker_in(scratch):
 
 def test_a_killed_worker_and_a_failed_run_do_not_stop_the_sweep(cluster, cli, tiny, tmp_path):
     words = ["sweep", "soccer", *tiny, "--set=epochs=40", "--steps=40960", "--seeds=1"]
-    # qmix has no update_interval, so its run fails.
-    remote = [*words, "--agents=dqn,qmix,dron-moe", "--update-interval=256", "--ray", cluster]
+    words.append("--update-interval=256")  # qmix has none, so its run fails.
+    remote = [*words, "--agents=dqn,qmix,dron-moe", "--ray", cluster]
     command = [sys.executable, "-m", "agent_zoo", *remote, "--out", tmp_path / "remote"]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True

@@ -61,7 +61,7 @@ def test_a_grids_values_may_hold_commas_and_stay_inside_their_folder():
 def test_a_task_goes_where_a_game_does_and_every_line_names_its_units(cli, tmp_path):
     task = find_task("soccer-keepers-v0")
     small = ["epochs=1", "test_games=4", "final_games=6", "learning_starts=9", "n_envs=8"]
-    words = ["--agents=dqn", "--seeds=1", "--jobs=1", "--steps=512", "--out", tmp_path]
+    words = ["--agents=dqn", "--seeds=1", "--jobs=1", "--steps=2048", "--out", tmp_path]
     printed = cli("sweep", task.name, *words, *(f"--set={each}" for each in small))
     assert f"a match of {task.match_length} games" in printed and "6 unseen matches" in printed
     assert RunFolder(tmp_path / "dqn/seed-0").config().opponent == task.opponent("train")

@@ -19,7 +19,7 @@ MONOTONIC = np.array([[0, 1, 1], [1, 2, 3], [1, 3, 8]])
 
 
 def trained(algorithm, env, steps, policy="MlpPolicy", **settings):
-    quick = QUICK_Q if issubclass(algorithm, QMIX) else QUICK
+    quick = QUICK_Q if issubclass(algorithm, QMIX) and settings.get("replay", True) else QUICK
     return algorithm(policy, PettingZooTeam(env, 16), **quick | settings).learn(steps)
 
 
@@ -39,6 +39,21 @@ def test_qmix_represents_a_monotonic_game_that_no_sum_can():
     assert values == pytest.approx(MONOTONIC, abs=0.1)
 
 
+@pytest.mark.parametrize("algorithm", [QMIX, QPLEX])
+def test_without_replay_the_values_are_in_the_rewards_units(algorithm):
+    uniform = {"exploration_initial_eps": 1, "exploration_final_eps": 1, "replay": False}
+    model = trained(
+        algorithm,
+        Matrix(MONOTONIC + 50),
+        16_000,
+        learning_rate=lambda left: 0.005 * left,
+        **uniform,
+    )
+    pairs = np.array(list(product(range(3), repeat=2)))
+    values = model.team_values(np.tile(IDS, (9, 1, 1)), np.tile(IDS.ravel(), (9, 1)), pairs)
+    assert values == pytest.approx(MONOTONIC.ravel() + 50, abs=0.2)
+
+
 def test_only_qplex_solves_the_non_monotonic_game():
     values, best = learnt_payoffs(QPLEX, NON_MONOTONIC, 5000)
     assert best == [0, 0]
@@ -50,7 +65,9 @@ def test_only_qplex_solves_the_non_monotonic_game():
 
 
 @pytest.mark.parametrize(
-    ("algorithm", "settings"), [(MAPPO, {}), (MAPPO, {"bfloat16": True}), (QMIX, {})]
+    ("algorithm", "settings"),
+    [(MAPPO, settings) for settings in ({}, {"bfloat16": True}, {"critic": "memory"})]
+    + [(QMIX, {}), (QMIX, {"replay": False})],
 )
 @pytest.mark.parametrize(("policy", "recalls"), [("GruPolicy", True), ("MlpPolicy", False)])
 def test_only_a_gru_recalls_the_cue_and_masks_hold_throughout(algorithm, settings, policy, recalls):
@@ -98,7 +115,8 @@ def test_standardized_inputs_reach_any_scale_and_are_saved(algorithm, tmp_path):
     model.save(tmp_path / "model")
     for agent in (model, algorithm.load(tmp_path / "model")):
         assert agent.predict(Faint.SEEN, deterministic=True)[0].tolist() == [0, 1]
-    fresh = algorithm("MlpPolicy", Pension(True), width=32, standardize=True)
+    replay = {"replay": True} if algorithm is QMIX else {}
+    fresh = algorithm("MlpPolicy", Pension(True), width=32, standardize=True, **replay)
     fresh.set_parameters(model.get_parameters())
     assert fresh.learn(1).policy.standard_features.scales[1] == pytest.approx(2e4, rel=0.01)
     plain = trained(algorithm, Faint(), 1000)

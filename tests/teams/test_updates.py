@@ -137,7 +137,9 @@ def test_the_clip_bounds_what_one_rollout_can_do_to_a_policy():
     def after_many_epochs(clip_range):
         settings = {"n_steps": 8, "n_epochs": 150, "n_minibatches": 1, "ent_coef": 0, "seed": 0}
         env = PettingZooTeam(Matrix([[2, 1, 1], [1, 0, 0], [1, 0, 0]]), 16)
-        model = MAPPO("MlpPolicy", env, 1e-3, clip_range=clip_range, **settings).learn(1)
+        model = MAPPO(
+            "MlpPolicy", env, 1e-3, clip_range=clip_range, optimizer="adam", **settings
+        ).learn(1)
         return model.action_probabilities(np.eye(2))[:, 0]
 
     # From a third. Adam's momentum carries it a little past the clip.
