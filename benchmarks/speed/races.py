@@ -22,8 +22,6 @@ _STRETCH = 20  # A learner that has not scored within its budget may go on for s
 
 def _config(game, agent, seed, options):
     if opponent_envs.__version__ == "0.1.0" and game.endswith("-v0"):
-        from agent_zoo.benchmark.tasks import TASKS
-
         from agent_zoo.benchmark.tasks import find_task
 
         return find_task(game).config(agent, seed)

@@ -48,9 +48,7 @@ def test_each_stacked_seed_is_its_own_run(optimizer, budget, tmp_path, stacks):
         )
         assert told["progress"] == expected_told["progress"] and found.keys() == expected.keys()
         for name in (k for k in found if k.startswith("policy") or k.endswith("step")):
-            assert torch.allclose(
-                found[name], expected[name], atol=1e-5
-            )
+            assert torch.allclose(found[name], expected[name], atol=1e-5)
     assert not torch.equal(*(next(agent_zoo.load(p).policy.parameters()) for p in [*together][:2]))
 
 
