@@ -1,12 +1,14 @@
 """Epsilon-greedy exploration with a coin for each game, masks, and held actions."""
 
 import numpy as np
-from torch import Tensor, nn
+import torch
+from torch import Tensor
 
 
 def epsilon_greedy(best: Tensor, masks: Tensor, epsilon: float) -> Tensor:
     """Return each action's probability."""
-    greedy = nn.functional.one_hot(best, masks.shape[1])
+    # Not one_hot, which reads its input's values, and so cannot be traced.
+    greedy = best[:, None] == torch.arange(masks.shape[1], device=best.device)
     return (1 - epsilon) * greedy + epsilon * masks / masks.sum(1, keepdim=True)
 
 

@@ -13,6 +13,7 @@ from agent_zoo import IMAXPPO, MAPPO, BeliefPPO, OpponentDQN, OpponentModel, Soa
 from agent_zoo.networks.gru import GRU
 from agent_zoo.networks.linear import Linear
 from agent_zoo.networks.opponent_models import ENCODERS, OpponentShape
+from agent_zoo.registry import AGENTS
 from opponent_envs import make_vec_env
 
 SOCCER, BATTLE = "opponent_envs/Soccer-v0", "opponent_envs/Battle-v0"
@@ -151,3 +152,23 @@ def test_a_traced_seat_plays_as_the_agent_does_whatever_is_changed(name, change,
     assert not traced
     monkeypatch.setattr("agent_zoo.learners.seat_traces._CALLS_BEFORE_TRACING", 5)
     assert play() == (True, plain) and len(np.unique(plain)) > 1
+
+
+@pytest.mark.parametrize("greedy", [True, False])
+@pytest.mark.parametrize("name", AGENTS)
+def test_every_agent_can_be_traced_in_a_seat_either_way(name, greedy, monkeypatch):
+    row = AGENTS[name]
+    env = make_vec_env(SOCCER, 2, labels=True, max_steps=6)
+    model = row.algorithm_class(row.policy, env, seed=0, **row.arguments)
+
+    def play():
+        agent = model.frozen_copy()
+        agent.deterministic, agent.exploration_rate = greedy, 0.5
+        game = gym.make(SOCCER, opponent=agent, labels=True, max_steps=6)
+        game.reset(seed=0)
+        return opponents_actions(game, 15), bool(agent._seat_traces._traces)
+
+    plain, traced = play()
+    assert not traced
+    monkeypatch.setattr("agent_zoo.learners.seat_traces._CALLS_BEFORE_TRACING", 3)
+    assert play() == (plain, True)
