@@ -1,6 +1,6 @@
 """Runs of consecutive steps: picking them, and the Q-learners' replay and targets."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -40,6 +40,14 @@ class RolloutBuffer(Generic[Parts]):
         """Return the steps so far, stacked, which last until the next `add`."""
         stored, self._stored = self._stored, 0
         return type(self._whole)(*(part[:stored] for part in self._whole))
+
+
+def minibatches(
+    count: int, epochs: int, parts: int, rng: np.random.Generator
+) -> Iterator[np.ndarray]:
+    """Yield the numbers below `count` in up to `parts` pieces, shuffled anew for each epoch."""
+    for _ in range(epochs):
+        yield from np.array_split(rng.permutation(count), min(parts, count))
 
 
 def sequences(needed: np.ndarray, dones: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:

@@ -247,12 +247,9 @@ class OpponentDQN(Learner, DQN):
         """Return a Moe network's weight on each expert, for each observation; otherwise None."""
         if not isinstance(network := self.policy.q_net.function, Moe):
             return None
-        features = self._tensor(self._network_inputs(self._read_features(observation)[0]))
+        [features] = self._tensors(self._network_inputs(self._read_features(observation)[0]))
         with torch.no_grad(), self._playing_weights():
             return network.gating(features)[0].cpu().numpy()
-
-    def _tensor(self, array: np.ndarray) -> Tensor:
-        return torch.as_tensor(array, device=self.device)
 
     def _as_inputs(self, observations: Observations) -> Observations:
         return observations  # The replay buffer is NumPy's.
@@ -275,12 +272,14 @@ class OpponentDQN(Learner, DQN):
         self._flat.tie()
         self._target_flat.tie()
         self._update_exploration()
-        self._trace_anew()
+        self._traces = (self._traces or Traces()) if self._can_be_traced() else None
 
-    def _trace_anew(self) -> None:
-        methods = (getattr(self, name) for name in ("targets", "_label_loss"))
+    def _can_be_traced(self) -> bool:
+        methods = (
+            getattr(self, each) for each in ("targets", "_label_loss", "_loss_and_gradients")
+        )
         ours = all(getattr(method, "__module__", None) == __name__ for method in methods)
-        self._traces = Traces() if ours and can_be_traced(self.policy) else None
+        return ours and can_be_traced(self.policy)
 
     def _run(self, key: Hashable, function: Function, *arrays: np.ndarray) -> Sequence[Tensor]:
         if self._traces:
@@ -302,7 +301,7 @@ class OpponentDQN(Learner, DQN):
         features, masks, _ = observations
         if self.lifetime_timesteps < self.learning_starts:
             return random_allowed(masks, self.rng)
-        [greedy] = self._run("act", self._best_actions, features, masks)
+        [greedy] = self._run(("act", len(masks)), self._best_actions, features, masks)
         return self._explore(greedy.cpu().numpy(), masks, self.exploration_rate, self.rng)
 
     def store(self, observations: Observations, actions: np.ndarray, step: Step) -> None:

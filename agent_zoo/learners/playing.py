@@ -16,13 +16,14 @@ from agent_zoo.common.training_game import TrainingGame
 from agent_zoo.evaluation.scores import plays_better_greedily
 from agent_zoo.learners.seat_traces import SeatTraces
 from agent_zoo.networks.policies import observed_masks
+from agent_zoo.networks.softmax import row_softmax
 from agent_zoo.networks.team_policy import NO_ACTION, Memory
 from opponent_envs.toolkit import CURRENT_TURN, Normalize, Preprocessing, Unstated, features_space
 
 State = tuple[np.ndarray, ...]
 _VALIDATION_GAMES = 500
 _TRACED_ROWS = 64
-_UNUSED, _NO_PREPROCESSING, _AS_THEY_ARE = np.zeros(1), Preprocessing(), nullcontext()
+_NO_PREPROCESSING, _AS_THEY_ARE = Preprocessing(), nullcontext()
 _CALLS_WITHOUT_STATE = 8  # On ever new observations: by then it is plainly playing a game.
 _TELLING_COLUMNS = 8  # Normalising would take one of so many bounded features out of its range.
 _NO_MASKS = (
@@ -61,7 +62,7 @@ class Player(BaseAlgorithm):
 
     def probs(self, scores: Tensor, masks: Tensor) -> Tensor:
         """Return the probability with which it samples each action."""
-        return scores.T.softmax(0).T  # Along a few columns, it is several times as slow.
+        return row_softmax(scores)
 
     def blank_memory(self, rows: int) -> Memory:
         hidden = torch.zeros(rows, self.memory_size, device=self.device)
@@ -160,38 +161,40 @@ class Player(BaseAlgorithm):
         memory, frames = self._recalled(features, state, starts)
         if self._is_raw(features):
             features, frames = self.preprocessing(features, frames, starts)
-        uniforms = _UNUSED if deterministic else self._uniforms(len(masks))
-        decide = self._greedy if deterministic else self._sampled
         with self._playing_weights():
-            chosen, *hidden = self._decided(decide, features, masks, uniforms, *memory)
+            if deterministic:
+                chosen, *hidden = self._decided(self._greedy, features, masks, *memory)
+            else:
+                uniforms = self._uniforms(len(masks))
+                chosen, *hidden = self._decided(self._sampled, features, masks, uniforms, *memory)
         actions = chosen.reshape(shape)
         kept = (*hidden, chosen.copy()) if hidden else ()
         return actions, (*kept, *frames) or None
 
     predict.takes_any_rows = True  # type: ignore[attr-defined]
 
-    @torch.no_grad()
     def _scored(self, features: Tensor, masks: Tensor, *memory: Tensor) -> tuple[Tensor, ...]:
         """Return the scores, and the new memory if it has one. `memory` ends with the starts."""
         before = Memory(*memory[:2]).wiped(memory[2]) if memory else self.blank_memory(len(masks))
-        return self.scores(features, masks, before)[: 1 + bool(memory)]
+        return self.scores(features, masks, before)[: 1 + self._has_memory]
 
-    def _greedy(self, features: Tensor, masks: Tensor, _: Tensor, *memory: Tensor) -> list[Tensor]:
+    @torch.no_grad()
+    def _greedy(self, features: Tensor, masks: Tensor, *memory: Tensor) -> list[Tensor]:
         scores, *hidden = self._scored(features, masks, *memory)
         return [scores.max(1).indices, *hidden]
 
+    @torch.no_grad()
     def _sampled(
         self, features: Tensor, masks: Tensor, uniforms: Tensor, *memory: Tensor
     ) -> list[Tensor]:
         scores, *hidden = self._scored(features, masks, *memory)
-        with torch.no_grad():
-            return [sample(self.probs(scores, masks), uniforms), *hidden]
+        return [sample(self.probs(scores, masks), uniforms), *hidden]
 
     def _decided(self, decide: Function, *arrays: np.ndarray) -> list[np.ndarray]:
         """Call `decide`, or in a seat for a few games, replay its trace."""
         if len(arrays[0]) <= _TRACED_ROWS and CURRENT_TURN.get():
             self._seat_traces = self._seat_traces or SeatTraces()
-            key = decide.__name__, len(arrays[0]), getattr(self, "exploration_rate", 0)
+            key = decide.__name__, len(arrays), len(arrays[0]), getattr(self, "exploration_rate", 0)
             if trace := self._seat_traces.find(key, self, decide, arrays):
                 trace(arrays)
                 return [each.copy() for each in trace.arrays]
@@ -272,16 +275,13 @@ class Player(BaseAlgorithm):
         stacks = self.preprocessing.frames > 1 and self._is_raw(features)
         if not (self._has_memory or stacks):
             return (), ()
-        rows, count = len(features), 2 * self._has_memory
-        blank = (np.zeros((rows, self.memory_size), np.float32), np.full(rows, NO_ACTION))[:count]
         if state is None:
             self._check_it_is_a_start(features, starts)
-            state = blank
-        else:
-            self._stateless_calls = 0
-            shapes = [np.shape(part) for part in state[:count]]
-            if shapes != [part.shape for part in blank] or len(state[-1]) != rows:
-                raise ValueError(f"state must be what predict returned for these {rows} rows")
+            return (), ()
+        self._stateless_calls, rows, count = 0, len(features), 2 * self._has_memory
+        shapes = [(rows, self.memory_size), (rows,)][:count]
+        if [np.shape(part) for part in state[:count]] != shapes or len(state[-1]) != rows:
+            raise ValueError(f"state must be what predict returned for these {rows} rows")
         wiped = np.zeros(rows, bool) if starts is None else starts
         return (*state[:count], wiped) if count else (), tuple(state[count:])
 

@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Literal, NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from agent_zoo.common.chunks import Packed, RolloutBuffer, has_choice, pick, sequences
+from agent_zoo.common.chunks import Packed, RolloutBuffer, has_choice, minibatches, pick, sequences
 from agent_zoo.common.reader import Observations, Step
 from agent_zoo.common.schedules import Decay
 from agent_zoo.learners.settings import setting
@@ -93,8 +92,8 @@ class ActorCritic(TeamPolicy):
 
     def values(self, inputs: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
         """Return each agent's value in the rewards' own units, and the critic's new memory."""
-        (values, hidden), (mean, std) = self.critic(inputs, hidden), self.return_scale()
-        return values.flatten() * std + mean, hidden
+        values, hidden = self.critic(inputs, hidden)
+        return self.unscaled(values.flatten()), hidden
 
 
 class Rollout(NamedTuple):
@@ -212,8 +211,7 @@ class MAPPO(TeamLearner):
         returns = advantages + rollout.values
         if settings.normalize_values:
             policy.note_returns(returns)
-        mean, std = policy.return_scale()
-        targets = (returns - mean) / std
+        targets = policy.scaled(returns)
         if not policy.shares_memory:
             self._train_critic(rollout, targets)
         # An agent with one allowed action, such as a fallen one, has no policy to improve.
@@ -225,10 +223,9 @@ class MAPPO(TeamLearner):
     def _minibatches(self, needed: Tensor, dones: Tensor) -> Iterator[Packed]:
         limit = self.settings.chunk_length if self.policy.actor.memory_size else 1
         numbers, lengths = sequences(needed.cpu().numpy(), dones.cpu().numpy(), limit)
-        for _ in range(self.settings.n_epochs):
-            shuffled = self.rng.permutation(len(numbers))
-            for part in np.array_split(shuffled, min(self.settings.n_minibatches, len(numbers))):
-                yield Packed.of(numbers[part], lengths[part], needed.shape[1], self.device)
+        epochs, parts = self.settings.n_epochs, self.settings.n_minibatches
+        for part in minibatches(len(numbers), epochs, parts, self.rng):
+            yield Packed.of(numbers[part], lengths[part], needed.shape[1], self.device)
 
     def _outputs(
         self, tower: Tower, inputs: Tensor, memories: Tensor, batch: Packed

@@ -13,6 +13,7 @@ from agent_zoo.common.chunks import (
     RolloutBuffer,
     has_choice,
     lambda_returns,
+    minibatches,
     pick,
 )
 from agent_zoo.common.exploration import epsilon_greedy, random_allowed
@@ -160,9 +161,11 @@ class QMIX(TeamLearner):
             self._bests.append(self._best)
 
     def _value(self, observations: Observations, hidden: Tensor) -> Tensor:
-        return self.policy.evaluate(Chunks(*(p[None] for p in self._chunk(observations, hidden))))[
-            1
-        ][0]
+        return self._evaluate(self._chunk(observations, hidden))[1]
+
+    def _evaluate(self, step: Chunks) -> list[Tensor]:
+        """Return `MixedValues.evaluate` of a single step."""
+        return [each[0] for each in self.policy.evaluate(Chunks(*(part[None] for part in step)))]
 
     def _chunk(self, observations: Observations, hidden: Tensor) -> Chunks:
         """Arrange one step by game, with nothing played yet."""
@@ -192,7 +195,7 @@ class QMIX(TeamLearner):
         chunk = self._chunk(observations, self.policy.actor.blank_memory(len(rows)))
         chunk = chunk._replace(actions=chunk.actions.new_tensor(actions))
         with torch.no_grad(), self._playing_weights():
-            return self.policy.evaluate(Chunks(*(part[None] for part in chunk)))[0][0].cpu().numpy()
+            return self._evaluate(chunk)[0].cpu().numpy()
 
     def train(self) -> None:
         if self.settings.replay:
@@ -213,21 +216,16 @@ class QMIX(TeamLearner):
             greedy = torch.cat([greedy, self._value(self._observations, self._memory.hidden)[None]])
         returns = lambda_returns(rollout, greedy, settings.gamma, settings.td_lambda)
         policy.note_returns(returns)
-        mean, std = policy.return_scale()
-        targets = (returns - mean) / std
+        targets = policy.scaled(returns)
         length = min(settings.chunk_length, steps) if policy.remembers else 1
         # The last chunk overlaps the one before, if the rollout does not divide.
         starts = np.minimum(np.arange(0, steps, length), steps - length)
         firsts = (starts[:, None] * games + np.arange(games)).ravel()
-        for _ in range(settings.n_epochs):
-            for part in np.array_split(
-                self.rng.permutation(firsts), min(settings.n_minibatches, len(firsts))
-            ):
-                index = torch.as_tensor(
-                    part + games * np.arange(length)[:, None], device=self.device
-                )
-                values = policy.played(rollout.picked(index))[0]
-                self._step_down(nn.functional.mse_loss(values, pick(targets, index)))
+        offsets = games * np.arange(length)[:, None]
+        for part in minibatches(len(firsts), settings.n_epochs, settings.n_minibatches, self.rng):
+            index = torch.as_tensor(firsts[part] + offsets, device=self.device)
+            values = policy.played(rollout.picked(index))
+            self._step_down(nn.functional.mse_loss(values, pick(targets, index)))
 
     def _train_on_replay(self, replay: ChunkReplay) -> None:
         policy, settings = self.policy, self.settings

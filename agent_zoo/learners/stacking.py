@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from agent_zoo.common.tracing import Traces
 from agent_zoo.learners.dqn import OpponentDQN
 
 
@@ -28,7 +29,7 @@ class _Stack:
             for flat, row in zip(flats, rows):
                 flat.move_to(row)
         for model in (whole, *members):
-            model._trace_anew()
+            model._traces = Traces()  # Earlier ones read the weights where they lay.
         for shared, states in zip(_states(whole), zip(*map(_states, members))):
             for name, value in states[0].items():
                 shared[name] = (

@@ -23,7 +23,7 @@ def _suits_onednn(inputs: Tensor, weight: Tensor) -> bool:
 
 
 def product(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """Return `inputs @ weight.T + bias`, to train nothing unless a graph is being built."""
+    """Return `inputs @ weight.T + bias`: by oneDNN, which has no gradient, where none is needed."""
     if torch.is_grad_enabled() or not _suits_onednn(inputs, weight):
         return nn.functional.linear(inputs, weight, bias)
     return torch.ops.mkldnn._linear_pointwise.default(inputs, weight, bias, "none", [], "")

@@ -38,9 +38,12 @@ class MixedValues(TeamPolicy):
         self.target_actor.load_state_dict(self.actor.state_dict())
         self.target_mixer.load_state_dict(self.mixer.state_dict())
 
-    def played(self, chunks: Chunks) -> tuple[Tensor, Tensor, Tensor]:
-        """Return the team's scaled value of what it played, and each agent's best and choice."""
-        values = _agent_values(self.actor, chunks)
+    def played(self, chunks: Chunks) -> Tensor:
+        """Return the team's scaled value of the actions played."""
+        return self._mixed(chunks, *_agent_values(chunks, self.actor))[0]
+
+    def _mixed(self, chunks: Chunks, values: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Return that from the agents' values, with each one's best value and best action."""
         best, choices = values.detach().where(chunks.masks, -math.inf).max(-1)
         played = values.gather(-1, chunks.actions[..., None])[..., 0]
         mixed = (chunks.states, played, played.detach() - best, chunks.actions)
@@ -49,36 +52,36 @@ class MixedValues(TeamPolicy):
 
     def greedy(self, states: Tensor, best: Tensor) -> Tensor:
         """Return the team's value in the rewards' units, given (step, game, agent) best values."""
-        mean, std = self.return_scale()
-        return (
-            self.mixer.greedy(states.flatten(0, 1), best.flatten(0, 1)).view(best.shape[:2]) * std
-            + mean
-        )
+        team = self.mixer.greedy(states.flatten(0, 1), best.flatten(0, 1))
+        return self.unscaled(team.view(best.shape[:2]))
 
     def evaluate(self, chunks: Chunks) -> tuple[Tensor, Tensor]:
         """Return the team's value of the actions played, and that of the best ones as a target."""
-        team, best, choices = self.played(chunks)
         if not self.has_targets:
-            mean, std = self.return_scale()
-            return team * std + mean, self.greedy(chunks.states, best)
+            team, best, _ = self._mixed(chunks, *_agent_values(chunks, self.actor))
+            return self.unscaled(team), self.greedy(chunks.states, best)
+        values, targets = _agent_values(chunks, self.actor, self.target_actor)
+        team, _, choices = self._mixed(chunks, values)
         # Double Q: the online network picks each action, and the target values it.
-        targets = _agent_values(self.target_actor, chunks)
         chosen = targets.gather(-1, choices[..., None])[..., 0]
         gaps = chosen - targets.where(chunks.masks, -math.inf).amax(-1)
         mixed = (chunks.states, chosen, gaps, choices)
         return team, self.target_mixer(*(part.flatten(0, 1) for part in mixed)).view_as(team)
 
 
-def _agent_values(tower: Tower, chunks: Chunks) -> Tensor:
+def _agent_values(chunks: Chunks, *towers: Tower) -> list[Tensor]:
     """An agent with one allowed action, such as a fallen one, adds nothing to the mix."""
     masks, hidden = chunks.masks, chunks.hidden[0].flatten(0, 1)
     choosing, features = has_choice(masks), chunks.features.flatten(0, 2)
-    if tower.memory_size:
+    if towers[0].memory_size:
         dones = chunks.dones.repeat_interleave(masks.shape[2], 1)
-        values = tower(features, hidden, [len(hidden)] * len(dones), dones)[0]
-        return values.view(masks.shape) * choosing[..., None]
+        outputs = (
+            tower(features, hidden, [len(hidden)] * len(dones), dones)[0] for tower in towers
+        )
+        return [each.view(masks.shape) * choosing[..., None] for each in outputs]
     rows = choosing.flatten().nonzero()[:, 0]
     padded = nn.functional.pad(rows, (0, round_size(len(rows)) - len(rows)))
-    values = tower(features.index_select(0, padded), hidden)[0][: len(rows)]
-    blank = values.new_zeros(len(features), masks.shape[-1])
-    return blank.index_copy_(0, rows, values).view(masks.shape)
+    blank = features.new_zeros(len(features), masks.shape[-1])
+    features = features.index_select(0, padded)
+    outputs = (tower(features, hidden)[0][: len(rows)] for tower in towers)
+    return [blank.index_copy(0, rows, each).view(masks.shape) for each in outputs]

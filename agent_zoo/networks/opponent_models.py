@@ -8,6 +8,7 @@ from torch.nn import functional
 
 from agent_zoo.networks.gru import GRU
 from agent_zoo.networks.linear import Linear
+from agent_zoo.networks.softmax import row_softmax
 from agent_zoo.networks.towers import two_layers
 
 _SWITCH_LOG_ODDS = -6.0  # Where a filter's learnt rate of a switch, each step, begins.
@@ -171,7 +172,7 @@ class Scout(_Perceiving):
 
     def _with_posterior(self, memory: Tensor) -> Tensor:
         with torch.no_grad():  # No loss reads it.
-            posterior = self.head(memory).T.softmax(0).T
+            posterior = row_softmax(self.head(memory))
         return torch.cat([memory, posterior], 1)
 
     def loss(self, embeddings: Tensor, labels: Labels) -> Tensor:

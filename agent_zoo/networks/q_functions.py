@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from agent_zoo.networks.differences import Differences
 from agent_zoo.networks.linear import Linear
+from agent_zoo.networks.softmax import row_softmax
 
 
 @dataclass(frozen=True)
@@ -153,8 +154,7 @@ class Moe(QFunction):
     def gating(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """Return the weight on each expert, and the gate's hidden layer."""
         hidden = self.gate_hidden(features)
-        # A softmax along a few columns is several times as slow as one along rows.
-        return self.gate(hidden).mT.softmax(-2).mT, hidden
+        return row_softmax(self.gate(hidden)), hidden
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         weights, hidden = self.gating(features)

@@ -59,6 +59,16 @@ class TeamPolicy(nn.Module):
         mean, variance, _ = self.return_statistics.tolist()
         return mean, max(variance, 1e-4) ** 0.5
 
+    def scaled(self, returns: Tensor) -> Tensor:
+        """Return them as the networks learn them: less their running mean, over their std."""
+        mean, std = self.return_scale()
+        return (returns - mean) / std
+
+    def unscaled(self, values: Tensor) -> Tensor:
+        """Return a network's values in the rewards' own units."""
+        mean, std = self.return_scale()
+        return values * std + mean
+
     def note_returns(self, returns: Tensor) -> None:
         mean, variance, count = self.return_statistics.tolist()
         new_mean = returns.mean().item()
