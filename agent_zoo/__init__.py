@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from agent_zoo.learners.imax import IMAXPPO as IMAXPPO
     from agent_zoo.learners.ppo import IPPO as IPPO
     from agent_zoo.learners.ppo import MAPPO as MAPPO
+    from agent_zoo.learners.predictor_bank import PredictorBank as PredictorBank
     from agent_zoo.learners.qmix import QMIX as QMIX
     from agent_zoo.learners.qmix import QPLEX as QPLEX
     from agent_zoo.learners.settings import Settings as Settings
@@ -42,6 +43,7 @@ _MODULES = {
     "MAPPO": "learners.ppo",
     "IMAXPPO": "learners.imax",
     "BeliefPPO": "learners.belief",
+    "PredictorBank": "learners.predictor_bank",
     "SelfPlay": "populations.self_play",
     "QMIX": "learners.qmix",
     "QPLEX": "learners.qmix",

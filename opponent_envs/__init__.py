@@ -7,8 +7,11 @@ from opponent_envs import (
     football_v0,
     goldminer_v0,
     grfootball_v0,
+    kuhn_v0,
+    leduc_v0,
     partial_soccer_v0,
     quizbowl_v0,
+    rps_v0,
     soccer_v0,
 )
 from opponent_envs.exports import lazily
@@ -28,12 +31,15 @@ __all__ = [
     "football_v0",
     "goldminer_v0",
     "grfootball_v0",
+    "kuhn_v0",
+    "leduc_v0",
     "make_batch",
     "make_vec_env",
     "partial_soccer_v0",
     "quizbowl_v0",
     "register",
     "register_pettingzoo",
+    "rps_v0",
     "soccer_v0",
     "testing",
 ]

@@ -7,7 +7,7 @@ from opponent_envs.core.layout import Feature
 from opponent_envs.core.options import Options
 from opponent_envs.core.players import is_new, is_script
 from opponent_envs.core.record import LEFT, RIGHT, RUNNING, TERMINATED, TRUNCATED, record_dtype
-from opponent_envs.core.responses import NotSolvableError, Response
+from opponent_envs.core.responses import Equilibrium, NotSolvableError, Response
 from opponent_envs.core.streams import GAME, integer, uniform
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "RUNNING",
     "TERMINATED",
     "TRUNCATED",
+    "Equilibrium",
     "Feature",
     "Game",
     "NotSolvableError",

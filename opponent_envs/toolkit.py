@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from opponent_envs.core.models import Unstated as Unstated
     from opponent_envs.core.models import team_action_space as team_action_space
     from opponent_envs.core.options import Options as Options
+    from opponent_envs.core.policies import MissingExtraError as MissingExtraError
     from opponent_envs.core.preprocessing import Normalize as Normalize
     from opponent_envs.core.preprocessing import Preprocessing as Preprocessing
     from opponent_envs.core.preprocessing import Stack as Stack
@@ -62,6 +63,7 @@ _MODULES = {
     "CURRENT_TURN": "core.models",
     "Playing": "core.models",
     "Unstated": "core.models",
+    "MissingExtraError": "core.policies",
     "Normalize": "core.preprocessing",
     "Preprocessing": "core.preprocessing",
     "Stack": "core.preprocessing",

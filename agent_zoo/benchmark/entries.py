@@ -33,6 +33,9 @@ class Entry(Stored):
     # By the other agent's key: this one's reward from the left seat, and minus the other's.
     cross_play: dict[str, tuple[float, float]]
     cross_play_failures: dict[str, str] = Field(default_factory=dict)
+    # Where the measure is "aggregate": for each set, the mean reward against each member.
+    by_opponent: dict[str, dict[str, float]] = Field(default_factory=dict)
+    matches: int | None = None  # What --matches was given.
     curve: list[tuple[int, float]] = Field(default_factory=list)  # Steps, and reward a game.
     version: str = ""  # A digest of the agent's code or weights, its settings and the release.
     task_version: str = Field("", pattern="^[0-9a-f]*$")
@@ -49,6 +52,8 @@ class Entry(Stored):
             raise ValueError(f"by_game needs {games} results for each of {' and '.join(sets)}")
         if len(self.around_switch) != len(SWITCH_OFFSETS):
             raise ValueError(f"around_switch needs {len(SWITCH_OFFSETS)} results")
+        if record.measure == "aggregate" and not all(map(self.by_opponent.get, sets)):
+            raise ValueError(f"by_opponent needs results for each of {' and '.join(sets)}")
         self._record = record
         return self
 
@@ -65,8 +70,17 @@ class Entry(Stored):
     def release(self) -> str:
         return self.releases.get(PACKAGE, "unrecorded")
 
-    def reward(self, which: str) -> float:
+    def mean_result(self, which: str) -> float:
         return float(np.mean(self.by_game[which]))
+
+    def exploitability(self, which: str) -> float:
+        """Return the most that one member of the set earns against the agent."""
+        return -min(self.by_opponent[which].values())
+
+    def reward(self, which: str) -> float:
+        """Return the result in the task's measure."""
+        aggregates = self.record.measure == "aggregate"
+        return self.mean_result(which) - (self.exploitability(which) if aggregates else 0)
 
     def score(self, which: str) -> float:
         return self.record.score(which, self.reward(which))
@@ -98,6 +112,7 @@ def _identity(entry: Entry) -> str:
 
 def _notes(entry: Entry) -> list[str]:
     settings = [f"{name}={json.dumps(value)}" for name, value in sorted(entry.settings.items())]
+    settings += [f"{entry.matches:,} matches"] if entry.matches else []
     if entry.steps == entry.record.steps:
         return settings
     return [f"{entry.steps:,} steps" if entry.steps else "came trained", *settings]

@@ -24,7 +24,7 @@ td { white-space: nowrap }
 tr > :first-child { text-align: left }
 svg { width: 100%; height: auto; margin-top: 1rem }
 """
-_UNITS = {"reward": "reward a game", "wins": "share of games won"}
+_UNITS = {"reward": "reward a game", "aggregate": "reward a game", "wins": "share of games won"}
 
 
 def cross_play_matrix(groups: Groups) -> dict[tuple[str, str], float]:

@@ -1,6 +1,7 @@
 """Measures a task's floor and ceiling by training, and keeps each run under what made it."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from math import hypot
 from pathlib import Path
@@ -19,6 +20,7 @@ from agent_zoo.runs.fingerprints import agent_digest
 from agent_zoo.runs.folder import RunFolder
 from agent_zoo.runs.loading import load
 from agent_zoo.runs.sweep import attempt_all, train_or_resume
+from opponent_envs.toolkit import NotSolvableError, find
 
 FOLDER = "@references"  # No agent can have this name.
 FILE_NAME = "reference.json"
@@ -53,6 +55,20 @@ class ReferenceRun(NamedTuple):
 def brief_tests(task: Task) -> dict[str, int]:
     """Return a run's own tests, which only draw its curve and choose its way of playing."""
     return {"test_games": min(TEST_MATCHES, task.matches), "final_games": min(200, task.matches)}
+
+
+def solved(task: Task) -> dict[str, Reference]:
+    """Return the reference scores that the task lacks, and that its game can give exactly."""
+    setup, found = find(task.game).setup(**task.options | task.test_options), {}
+    plain = not (setup.opposition.changes or setup.fog.active or setup.episode.max_cycles)
+    for which in task.opponents.keys() - task.references.keys():
+        with suppress(NotSolvableError):
+            opponent = task.opponent(which)
+            floor = setup.game.best_fixed_value(opponent) if plain else None
+            if floor is not None and task.measure == "reward":
+                ceiling = sum(r.weight * r.value for r in setup.game.best_responses(opponent))
+                found[which] = Reference(floor=round(floor, 10), ceiling=round(ceiling, 10))
+    return found
 
 
 def reference_runs(task: Task, sets: Sequence[str], out: Path) -> list[ReferenceRun]:

@@ -25,6 +25,7 @@ from agent_zoo.runs.fingerprints import agent_digest
 from agent_zoo.runs.folder import RunFolder
 from agent_zoo.runs.loading import load
 from agent_zoo.runs.sweep import attempt_all, still_to_train, sweep
+from opponent_envs.toolkit import MissingExtraError
 
 _THE_TASKS_OWN = ("opponent", "env_options", "evaluation_options", "games", "seed")
 
@@ -38,6 +39,7 @@ class Plan(NamedTuple):
     seeds: Sequence[int]
     steps: int | None  # None for an agent that comes trained.
     settings: dict[str, Any]
+    matches: int | None
     config: RunConfig | None  # A zoo agent's, but for the seed.
 
 
@@ -48,7 +50,8 @@ def check_task(task: Task) -> None:
         try:
             seated("random", task.game, 1, **task.options | task.test_options, opponent=opponent)
         except ValueError as error:
-            raise ValueError(f"the {which} set of {task.name}: {error}") from error
+            kind = MissingExtraError if isinstance(error, MissingExtraError) else ValueError
+            raise kind(f"the {which} set of {task.name}: {error}") from error
 
 
 def misfit(entrant: Entrant, task: Task) -> str | None:
@@ -69,8 +72,10 @@ def plan_entry(
     steps: int | None,
     settings: Mapping[str, Any],
     out: Path,
+    matches: int | None = None,
 ) -> Plan:
-    """Plan an entrant's training. `steps` replaces the task's budget, if it is given."""
+    """Plan an entrant's training. `steps` and `matches` replace the task's, if they are given."""
+    matches = None if matches == task.matches else matches
     for name in settings:
         if name.partition(".")[0] in _THE_TASKS_OWN:
             raise ValueError(f"{name} is the task's, or the command's: --set changes the agents")
@@ -82,7 +87,7 @@ def plan_entry(
     elif entrant.kind == "method":
         entrant.check_takes(changes)
     code, of_task = entrant.code_digest(out), task_version(task)
-    training = config and config.model_dump(), budget, changes
+    training = config and config.model_dump(), budget, changes, *([matches] if matches else [])
     origin = folders.Origin(
         agent=entrant.name,
         source=entrant.source,
@@ -97,6 +102,7 @@ def plan_entry(
         seeds=seeds if entrant.trains else [0],
         steps=budget,
         settings=changes,
+        matches=matches,
         config=config,
     )
 
@@ -106,6 +112,7 @@ def _score(planned: Plan, seed: int, folder: Path) -> Entry:
     record = TaskRecord.find(task.name, origin.task_version, folder)
     if task_version(task) != origin.task_version:
         raise ValueError(f"{task.name} has changed since this command began: run it again")
+    task = task.model_copy(update={"matches": planned.matches or task.matches})
     curve: dict[int, float] = {}
 
     def test(agent: Any, steps: int) -> None:
@@ -133,6 +140,7 @@ def _score(planned: Plan, seed: int, folder: Path) -> Entry:
         version=origin.version,
         task_version=origin.task_version,
         settings=planned.settings,
+        matches=planned.matches,
         releases=releases(),
         date=datetime.now(UTC).isoformat(timespec="seconds"),
     )
@@ -167,15 +175,15 @@ def _with_cross_play(entry: Entry, agent: Any, task: Task, folder: Path) -> Entr
 
 
 def _measure_tasks(names: Sequence[str], out: Path, jobs: int, device: str) -> Iterator[Any]:
-    runs = {}
+    runs, solved = {}, {name: references.solved(find_task(name)) for name in names}
     for task in map(find_task, names):
-        missing = [which for which in task.opponents if which not in task.references]
+        missing = [k for k in task.opponents if k not in task.references | solved[task.name]]
         runs[task.name] = references.reference_runs(task, missing, out)
     every = [run for each in runs.values() for run in each]
     yield from references.measure_missing(every, jobs, device)
     for name in names:
         record = TaskRecord.of(find_task(name))
-        known = {**references.measured(runs[name]), **record.references}
+        known = {**references.measured(runs[name]), **solved[name], **record.references}
         record.model_copy(update={"references": known}).save(out / name)
 
 

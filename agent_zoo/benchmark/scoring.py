@@ -8,14 +8,15 @@ import numpy as np
 from agent_zoo.benchmark.copies import own_copy
 from agent_zoo.benchmark.entries import SWITCH_OFFSETS
 from agent_zoo.common.seeds import Purpose, env_seed
-from agent_zoo.evaluation.scores import rounds, seated
+from agent_zoo.evaluation.scores import ExpectedRewards, rounds, scored_step, seated, unstated_way
 from agent_zoo.learners.base import Learner
 from agent_zoo.registry import Task
-from opponent_envs.toolkit import LEFT, RIGHT, RUNNING, Batch, Playing, Unstated, find
+from opponent_envs.toolkit import LEFT, RIGHT, RUNNING, Batch, Playing, find
 
 _SWITCH_CHANCE = 0.1  # Where the task itself has none.
 _SEED = env_seed(Purpose.EVALUATION, 0)
 _CROSS_PLAY_SHARE = 10
+_FIRST_MEMBER_PART = 3  # The seeds below are the reference runs'.
 
 
 class Matches(NamedTuple):
@@ -24,7 +25,9 @@ class Matches(NamedTuple):
     gates: dict[str, list[float]]  # A Moe agent's mean weights, by the opponent's type.
 
 
-def _play_out(agent: Any, batch: Batch, gates: dict[int, Any]) -> tuple[np.ndarray, np.ndarray]:
+def _play_out(
+    agent: Any, batch: Batch, expected: ExpectedRewards | None, gates: dict[int, Any]
+) -> tuple[np.ndarray, np.ndarray]:
     records = batch.records
     rewards = np.zeros((batch.size, batch.episode.match_length))
     types = np.zeros(rewards.shape, int)
@@ -36,8 +39,7 @@ def _play_out(agent: Any, batch: Batch, gates: dict[int, Any]) -> tuple[np.ndarr
             for kind in np.unique(opponents).tolist() if weights is not None else ():
                 rows = (opponents == kind).repeat(batch.team_sizes[LEFT])
                 gates[kind] = gates.get(kind, 0) + weights[rows].sum(0)
-        batch.step_running()
-        rewards[live, games] += batch.rewards[live, LEFT]
+        rewards[live, games] += scored_step(batch, live, expected)
     return rewards, types
 
 
@@ -53,7 +55,8 @@ def play_matches(agent: Any, task: Task, count: int, seed: int = _SEED, **change
     plain = all(isinstance(each, Learner | str | Path) for each in players)
     games = max(count, 2 if plain else task.matches)
     for batch in rounds(own_copy(agent), task.game, games, seed, **options):
-        parts.append(_play_out(agent, batch, gates))
+        expected = None if task.measure == "wins" else batch.game.expected_rewards(batch)
+        parts.append(_play_out(agent, batch, expected, gates))
         if len(parts) * batch.size >= count:
             break
     rewards, types = (np.concatenate(column)[:games] for column in zip(*parts))
@@ -92,8 +95,36 @@ def _switching(agent: Any, task: Task, on_train: Matches) -> Matches:
     return play_matches(agent, task, task.matches // 2, **probe)
 
 
+def against_each(agent: Any, task: Task, opponent: Any) -> dict[str, np.ndarray]:
+    """Return (match, game) results against each member of a mixture, for `task.matches` each."""
+    seat = seated("random", task.game, 1, **task.options, opponent=opponent).seats[RIGHT]
+    results = {}
+    for kind in seat.members.tolist():
+        name, seed = seat.names[kind], env_seed(Purpose.EVALUATION, 0, _FIRST_MEMBER_PART + kind)
+        played = play_matches(
+            agent, task, task.matches, seed, opponent=seat.players.get(kind, name)
+        )
+        results[name if name not in results else f"{name} #{kind}"] = played.results
+    return results
+
+
+def _measure_population(agent: Any, task: Task) -> dict[str, Any]:
+    sets = {which: against_each(agent, task, each) for which, each in task.opponents.items()}
+    return {
+        "by_game": {k: np.mean([*v.values()], (0, 1)).round(5).tolist() for k, v in sets.items()},
+        "by_opponent": {
+            which: {name: round(float(results.mean()), 5) for name, results in members.items()}
+            for which, members in sets.items()
+        },
+        "around_switch": [None] * len(SWITCH_OFFSETS),
+        "gates": {},
+    }
+
+
 def measure(agent: Any, task: Task) -> dict[str, Any]:
     """Return what an entry holds of an agent's play against the task's own opponents."""
+    if task.measure == "aggregate":
+        return _measure_population(agent, task)
     played = {
         which: play_matches(agent, task, task.matches, opponent=opponent)
         for which, opponent in task.opponents.items()
@@ -117,16 +148,17 @@ def has_cross_play(task: Task) -> bool:
     return left == right and not (game.fixed_opponent or setup.opposition.reveal_opponent)
 
 
-def _on_the_right(agent: Any) -> Any:
-    """An agent that states no way of playing is asked to be greedy, as it is on the left."""
-    return Playing(own_copy(agent), Unstated(True)) if hasattr(agent, "predict") else agent
+def _on_the_right(agent: Any, task: Task) -> Any:
+    """An agent that states no way of playing is asked to play as it does on the left."""
+    way = unstated_way(task.game)
+    return Playing(own_copy(agent), way) if hasattr(agent, "predict") else agent
 
 
 def cross_play(agent: Any, other: Any, task: Task) -> tuple[float, float]:
     """Return the agent's reward a game on the left against another, and minus the other's."""
-    count = task.matches // _CROSS_PLAY_SHARE
+    count = max(task.matches // _CROSS_PLAY_SHARE, 1)
     options: dict[str, Any] = {"switch_per_game": 0, "switch_per_step": 0, "adaptive": False}
-    left = mean_reward(agent, task, count, opponent=_on_the_right(other), **options)
+    left = mean_reward(agent, task, count, opponent=_on_the_right(other, task), **options)
     if other is agent:
         return left, -left
-    return left, -mean_reward(other, task, count, opponent=_on_the_right(agent), **options)
+    return left, -mean_reward(other, task, count, opponent=_on_the_right(agent, task), **options)

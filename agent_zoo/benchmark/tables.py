@@ -10,6 +10,7 @@ from agent_zoo.benchmark.task_records import TaskRecord
 from agent_zoo.runs.over_seeds import with_margin
 
 _FEW_SEEDS = 5
+_PARTS = {"return": Entry.mean_result, "exploitability": Entry.exploitability}  # Of an aggregate.
 
 
 def record_of(groups: Groups) -> TaskRecord:
@@ -48,18 +49,25 @@ def score_cell(entries: Sequence[Entry], which: str) -> str:
     return with_margin([100 * entry.score(which) for entry in entries], 0, (low, high))
 
 
+def _cells(entries: Sequence[Entry], which: str) -> list[str]:
+    cells = [score_cell(entries, which), result_cell(entries, which)]
+    for part in _PARTS.values() if entries[0].record.measure == "aggregate" else ():
+        cells.append(with_margin([part(entry, which) for entry in entries], 2))
+    return cells
+
+
 def score_table(groups: Groups) -> tuple[list[str], list[list[str]]]:
     """Return the header and the rows: the agents from the best down, then the reference scores."""
     task = record_of(groups)
-    columns = ("score, %", task.measure)
+    columns = ("score, %", task.measure, *(_PARTS if task.measure == "aggregate" else ()))
     header = ["Agent", "Seeds", *(f"{which}: {name}" for which in task.sets for name in columns)]
     rows = [
-        [label, str(len(each)), *(f(each, s) for s in task.sets for f in (score_cell, result_cell))]
+        [label, str(len(each)), *(cell for which in task.sets for cell in _cells(each, which))]
         for label, each in ranked(groups).items()
     ]
     for name, score in (("ceiling", "100"), ("floor", "0")) if task.references else ():
         rows.append([f"the {name}", ""])
         for marks in map(task.references.get, task.sets):
             value = f"{getattr(marks, name):.2f}" if marks else ""
-            rows[-1] += [score if marks and marks.has_gap else "", value]
+            rows[-1] += [score if marks and marks.has_gap else "", value, *[""] * len(columns[2:])]
     return header, rows

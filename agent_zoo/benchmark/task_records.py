@@ -1,12 +1,12 @@
 """What a report needs of a task. A user's is stored with its results, and needs no plugin."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 from pydantic import Field
 
 from agent_zoo.benchmark.files import Stored, key_of
-from agent_zoo.registry import Reference, Task, find_task
+from agent_zoo.registry import Measure, Reference, Task, find_task
 from agent_zoo.runs.fingerprints import fingerprint, game_digest, set_digest
 from opponent_envs.toolkit import find
 
@@ -32,7 +32,7 @@ class TaskRecord(Stored):
     summary: str
     steps: int
     match_length: int = Field(ge=1)
-    measure: Literal["reward", "wins"]
+    measure: Measure
     sets: list[str] = Field(min_length=1)
     references: dict[str, Reference]  # A set lacks one until it has been measured.
 

@@ -27,6 +27,9 @@ def benchmark(
     steps: Annotated[
         int | None, typer.Option(min=1, help="Another budget than the task's.")
     ] = None,
+    matches: Annotated[
+        int | None, typer.Option(min=2, max=10**7, help="Score on so many, not the task's number.")
+    ] = None,
     settings: Settings = None,
     jobs: Jobs = None,
     device: Device = "cpu",
@@ -38,6 +41,7 @@ def benchmark(
     from agent_zoo.benchmark.tables import score_table
     from agent_zoo.registry import all_tasks, find_task
     from agent_zoo.runs.report import markdown_table
+    from opponent_envs.toolkit import MissingExtraError
 
     entrants = [Entrant.named(source) for source in dict.fromkeys(agents)]
     names = all_tasks() if tasks == "all" else dict.fromkeys(map(str.strip, tasks.split(",")))
@@ -52,12 +56,20 @@ def benchmark(
         raise ValueError("--set changes a training, and these agents come trained")
     plans, chosen = [], range(first_seed, first_seed + seeds)
     for task in map(find_task, names):
-        running.check_task(task)
+        try:
+            running.check_task(task)
+        except MissingExtraError as error:
+            if tasks != "all":
+                raise
+            print(f"left out {error}")
+            continue
         for entrant in entrants:
             if problem := running.misfit(entrant, task):
                 print(f"{entrant.name} does not play {task.name}: {problem}")
             else:
-                plans.append(running.plan_entry(entrant, task, chosen, steps, changes, out))
+                plans.append(
+                    running.plan_entry(entrant, task, chosen, steps, changes, out, matches)
+                )
     if not plans:
         raise ValueError("no task suits these agents")
     show_outcomes(running.run(plans, out, jobs or -1, device), None, _describe)
@@ -83,6 +95,17 @@ def _describe(outcome: Any) -> str:
     return "; ".join(parts) + "".join(f"\nno cross-play with {k}: {why}" for k, why in failures)
 
 
+def _show_equilibrium(env_id: str, options: dict[str, Any], as_json: bool) -> None:
+    from agent_zoo.evaluation.responses import equilibrium
+
+    found = equilibrium(env_id, options)
+    lines = [f"equilibrium value: {found['value']:.4f} a game"]
+    lines += [f"  to the {seat} seat: {value:.4f}" for seat, value in found["by_seat"].items()]
+    for state, probs in found["strategy"].items():
+        lines.append(f"{state:<40} " + ", ".join(f"{a} {p:.3f}" for a, p in probs.items()))
+    print(json.dumps({"game": env_id} | found) if as_json else "\n".join(lines))
+
+
 def solve(
     context: typer.Context,
     game: Annotated[str, typer.Argument(help="A game or a task; see `list`.")],
@@ -95,7 +118,7 @@ def solve(
     steps: Steps = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
-    """Find what a best response to an opponent earns. Other options go to the game."""
+    """Find a best response to an opponent, or else an equilibrium. Other options are the game's."""
     from agent_zoo.registry import all_tasks
     from agent_zoo.runs import task_sets
     from agent_zoo.runs.config import game_id
@@ -106,8 +129,11 @@ def solve(
         player = opponent_from(opponent)
     elif task := all_tasks().get(game):
         player = task_sets.stored(task, "train")
-    else:
+    elif train or steps:
         raise ValueError("name the --opponent to respond to")
+    else:
+        _show_equilibrium(env_id, options, as_json)
+        return
     if train:
         result = trained_response(game, player, options, train, steps)
         found: dict[str, Any] = {"lower_bound": result.mean_reward, "interval": result.interval}
@@ -118,7 +144,10 @@ def solve(
         raise ValueError("--steps is the budget of --train: give both")
     else:
         found = solved_response(game, player, options)
-        length, names = found["match_length"], ("value", "exploitability", "upper_bound")
+        length, names = (
+            found["match_length"],
+            ("value", "exploitability", "best_fixed", "upper_bound"),
+        )
         values = [(name, found[name]) for name in names if name in found]
         values += [(f"  {each['name']}", each["value"]) for each in found.get("types", ())]
         lines = [

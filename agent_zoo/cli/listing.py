@@ -39,7 +39,8 @@ def list_everything() -> None:
         print(f"{_name_of(env_id)} ({env_id})")
         if game.scenarios:
             _show("scenarios", ", ".join(game.scenarios))
-        _show("opponents", f"{', '.join(game.opponent_names())} (default {game.default_opponent})")
+        names = ", ".join((*game.opponent_names(), *game.guest_names))
+        _show("opponents", f"{names} (default {game.default_opponent})")
         for script, style in game.styles.items():
             _show("", f"{script}({', '.join(f'{name}={value:g}' for name, value in style)})")
         _show("options", " ".join(f"--{name.replace('_', '-')}" for name in game.model_fields))

@@ -65,7 +65,7 @@ def _play_game(batch: "Batch", keys: Iterator[str], total: float, games: int) ->
 
 def play(
     context: typer.Context,
-    game: Annotated[str, typer.Argument(help="soccer, quizbowl, or a task on one of them.")],
+    game: Annotated[str, typer.Argument(help="soccer, quizbowl, rps, kuhn, leduc, or a task.")],
     opponent: Opponent = None,
     seed: int | None = None,
 ) -> None:
@@ -79,7 +79,7 @@ def play(
         options["opponent"] = opponent_from(opponent)
     setup = find(env_id).setup(**options)
     if not setup.game.controls or setup.fog.active:
-        raise ValueError("a person can play soccer and quizbowl, without fog")
+        raise ValueError("a person can play soccer, quizbowl, rps, kuhn and leduc, without fog")
     batch = setup.batch(1)
     if not (sys.stdin and sys.stdin.isatty()):
         raise ValueError("play reads keys from a terminal, and its input is not one")

@@ -3,7 +3,7 @@
 import math
 import os
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ from opponent_envs.toolkit import LEFT, REGISTRY, RUNNING, Batch, Playing, Unsta
 
 MAX_GAMES = 10**7
 _GAMES_AT_ONCE = 1024
+ExpectedRewards = Callable[[np.ndarray], np.ndarray]
 
 
 class Played(NamedTuple):
@@ -86,11 +87,16 @@ def seated(
     itself = setup.opponent is agent
     if not hasattr(agent := loaded(agent), "predict"):
         return setup.batch(size, agent)
-    way = Unstated(True) if deterministic is None else bool(deterministic)
+    way = unstated_way(env_id) if deterministic is None else bool(deterministic)
     # Two models that state no way of playing must meet on equal terms.
     if itself or (_states_no_way(agent) and _states_no_way(setup.opponent)):
         setup = replace(setup, opponent=Playing(agent if itself else setup.opponent, way))
     return setup.batch(size, Playing(agent, way))
+
+
+def unstated_way(env_id: str) -> Unstated:
+    """Return how an agent that states no way of playing is scored: greedily, in most games."""
+    return Unstated(not find(env_id).game_class.needs_sampling)
 
 
 def _states_no_way(player: Any) -> bool:
@@ -114,23 +120,37 @@ def play_games(agent: Any, env_id: str, games: int, seed: int, **options: Any) -
     """Play one episode in each of `games` slots, so that short games are not favoured."""
     columns = []
     for batch in rounds(agent, env_id, games, seed, **options):
-        by_game = _play_out(batch)
-        columns.append((batch.returns.copy(), batch.outcomes(LEFT), batch.lengths.copy(), *by_game))
+        totals, *by_game = _play_out(batch)
+        columns.append((totals, batch.outcomes(LEFT), batch.lengths.copy(), *by_game))
     return Played(*(np.concatenate(column)[:games] for column in zip(*columns)))
 
 
-def _play_out(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
-    """Finish every episode. Return each game's reward and item, if the game has a data set."""
+def scored_step(batch: Batch, live: np.ndarray, expected: ExpectedRewards | None) -> np.ndarray:
+    """Step the running games, and return what each of those `live` earns in it."""
+    credits = expected and expected(batch.records[live])
+    batch.step_running()
+    if credits is None:
+        return batch.rewards[live, LEFT]
+    return credits[np.arange(len(live)), batch.records["actions"][live, LEFT, 0]]
+
+
+def _play_out(batch: Batch) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Finish every episode. Return its reward, and each game's with its item if it has one."""
     has_items = batch.game.data_items(batch.records) is not None
+    expected, totals = batch.game.expected_rewards(batch), np.zeros(batch.size)
     rewards = np.zeros((batch.size, batch.episode.match_length * has_items))
     items = np.zeros(rewards.shape, np.int64)
-    while has_items and len(live := np.flatnonzero(batch.status == RUNNING)):
+    if not (has_items or expected):
+        batch.play_out()
+        return batch.returns.copy(), rewards, items
+    while len(live := np.flatnonzero(batch.status == RUNNING)):
         games = batch.records["games_played"][live]
-        items[live, games] = np.asarray(batch.game.data_items(batch.records))[live]
-        batch.step_running()
-        rewards[live, games] += batch.rewards[live, LEFT]
-    batch.play_out()
-    return rewards, items
+        if has_items:
+            items[live, games] = np.asarray(batch.game.data_items(batch.records))[live]
+        totals[live] += (earned := scored_step(batch, live, expected))
+        if has_items:
+            rewards[live, games] += earned
+    return totals, rewards, items
 
 
 def score_games(agent: Any, env_id: str, games: int, seed: int, **options: Any) -> Score:
@@ -166,7 +186,7 @@ def validation_options(
 
 def plays_better_greedily(agent: Any, game: TrainingGame, games: int) -> bool:
     """Tell whether to play greedily: yes, unless sampling is a standard error better."""
-    if game.env_id not in REGISTRY:
+    if game.env_id not in REGISTRY or find(game.env_id).game_class.needs_sampling:
         return False
     options = validation_options(game, game.env_id, {})
     episodes = min(games, max(games // options.get("match_length", 1), 50))
@@ -194,7 +214,7 @@ def evaluate(
     :param games: how many episodes to play: matches, if there is a `match_length`.
     :param seed: picks other games.
     :param deterministic: whether the agent plays greedily. By default it plays its own way, or
-        greedily if it states none.
+        if it states none, greedily unless the game `needs_sampling`.
     :param options: the env's options, `opponent` among them. Those that are left out are the ones
         that the agent trained with, or else the game's defaults.
     """

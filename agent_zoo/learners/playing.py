@@ -97,7 +97,8 @@ class Player(BaseAlgorithm):
     def deterministic(self) -> bool:
         """Whether it plays greedily, in any seat and any score. Assign to it to decide yourself.
 
-        Q-learners do. Any other learner plays whichever way is better on validation games.
+        Q-learners do. Any other learner plays whichever way is better on validation games, or
+        samples if the game `needs_sampling`.
         """
         if self._deterministic is None:
             self.choose_way_of_playing()
@@ -198,6 +199,9 @@ class Player(BaseAlgorithm):
             if trace := self._seat_traces.find(key, self, decide, arrays):
                 trace(arrays)
                 return [each.copy() for each in trace.arrays]
+        return self._called(decide, arrays)
+
+    def _called(self, decide: Function, arrays: tuple[np.ndarray, ...]) -> list[np.ndarray]:
         tensors = (torch.as_tensor(each, device=self.device) for each in arrays)
         return [each.cpu().numpy() for each in decide(*tensors)]
 

@@ -17,7 +17,7 @@ from agent_zoo.registry.agents import (
 from agent_zoo.registry.games import game_id, short_name
 from agent_zoo.registry.plugins import PluginError, load_plugins, plugin_sources
 from agent_zoo.registry.presets import presets_of, register_preset
-from agent_zoo.registry.tasks import Reference, Task, all_tasks, find_task, register_task
+from agent_zoo.registry.tasks import Measure, Reference, Task, all_tasks, find_task, register_task
 
 __all__ = [
     "AGENTS",
@@ -25,6 +25,7 @@ __all__ = [
     "MATCH_AGENTS",
     "TEAM_AGENTS",
     "Agent",
+    "Measure",
     "PluginError",
     "Reference",
     "Task",

@@ -10,6 +10,7 @@ from agent_zoo.registry.plugins import HINT, check_name, load_plugins
 # Our learners' families, so that a run can be planned without importing torch.
 _FAMILIES = {
     "OpponentDQN": "OpponentDQN",
+    "PredictorBank": "PredictorBank",
     **dict.fromkeys(("IPPO", "MAPPO", "IMAXPPO", "BeliefPPO"), "PPO"),
     **dict.fromkeys(("QMIX", "QPLEX"), "Q"),
 }
@@ -137,6 +138,7 @@ MATCH_AGENTS = _register(
             ("scout", "a recurrent posterior over those types"),
         )
     ),
+    ("predictor-bank", "PredictorBank", "MlpPolicy", {}, "weighs built-in predictors; rps only"),
 )
 _OURS.update(AGENTS)
 

@@ -3,10 +3,12 @@
 from agent_zoo.registry.plugins import HINT, load_plugins
 from opponent_envs.toolkit import REGISTRY
 
+_ABBREVIATIONS = {"opponent_envs/RockPaperScissors": "rps"}
+
 
 def short_name(env_id: str) -> str:
     """Return a game's name on the command line: "soccer" for "opponent_envs/Soccer-v0"."""
-    name = env_id.rpartition("/")[2]
+    name = _ABBREVIATIONS.get(env_id.rpartition("-v")[0]) or env_id.rpartition("/")[2]
     stem, _, version = name.rpartition("-v")
     return (stem if stem and version.isdigit() else name).lower()
 

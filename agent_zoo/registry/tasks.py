@@ -28,6 +28,7 @@ _MATCH_SETTINGS: dict[str, dict[str, Any]] = {
     },
     "OpponentDQN": {"per_game_returns": True},
 }
+Measure = Literal["reward", "wins", "aggregate"]
 
 
 class Reference(Options):
@@ -56,7 +57,7 @@ class Task(Options):
     options: dict[str, Any]
     training_aids: dict[str, Any]
     test_options: dict[str, Any]
-    measure: Literal["reward", "wins"]
+    measure: Measure
     steps: int = Field(ge=1, le=10**13)
     matches: int = Field(ge=2, le=10**7)
     references: dict[str, Reference]
@@ -116,7 +117,7 @@ def register_task(
     summary: str = "",
     training_aids: Mapping[str, Any] | None = None,
     test_options: Mapping[str, Any] | None = None,
-    measure: Literal["reward", "wins"] = "reward",
+    measure: Measure = "reward",
     matches: int = 1000,
     settings: Mapping[str, Mapping[str, Any]] | None = None,
     references: Mapping[str, Mapping[str, float]] | None = None,
@@ -137,7 +138,9 @@ def register_task(
         of the game's PPO preset.
     :param test_options: game options for the tests alone.
     :param measure: what is scored of each game: its reward, or whether that is above 0.
-    :param matches: how many are played for each score.
+        "aggregate" is the mean reward against a set's members, less the most that one of them
+        earns against the agent.
+    :param matches: how many are played for each score; for "aggregate", against each member.
     :param settings: by family of learners, changes to its preset, as `--set` takes them.
     :param references: by set, a known `{"floor": ..., "ceiling": ...}`. The rest are measured.
     :param reference_agents: the agent without a memory that measures a floor, and the one that is
@@ -178,6 +181,8 @@ def register_task(
         task.opponent(which)
         if not reference.has_gap:
             raise ValueError(f"the ceiling of {name}'s {which} set must lie above its floor")
+    if measure == "aggregate" and task.references.keys() != opponents.keys():
+        raise ValueError("no reference run measures an aggregate: give references= for each set")
     _TASKS[name] = task
     return task
 

@@ -1,4 +1,4 @@
-"""PettingZoo's turn-based API: actions are collected in turn, then played at once."""
+"""PettingZoo's turn-based API: simultaneous actions are collected, then played at once."""
 
 from typing import Any
 
@@ -36,7 +36,9 @@ class GameAECEnv(AECEnv):
     def __init__(self, game: str, **options: Any) -> None:
         self._env = env = GameParallelEnv(game, **options)
         self.game, self.batch, self.env_id = env.game, env.batch, env.env_id
-        self.metadata, self.render_mode = env.metadata, env.render_mode
+        self._alternates = env.batch.takes_turns and len(env.possible_agents) == 2
+        self.metadata = env.metadata | {"is_parallelizable": not self._alternates}
+        self.render_mode = env.render_mode
         self.possible_agents = env.possible_agents
         self.agents: list[str] = []
         self.observation_spaces, self.action_spaces = env.observation_spaces, env.action_spaces
@@ -52,7 +54,7 @@ class GameAECEnv(AECEnv):
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         self._observations, self.infos = self._env.reset(seed, options)
         self.agents = self.possible_agents.copy()
-        self.agent_selection = self.agents[0]
+        self.agent_selection = self._mover() if self._alternates else self.agents[0]
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = self.rewards.copy()
         self.terminations = dict.fromkeys(self.agents, False)
@@ -67,6 +69,9 @@ class GameAECEnv(AECEnv):
             self._was_dead_step(action)
             return
         actions = {**self._actions, agent: self._env.checked_action(agent, action)}
+        if self._alternates:
+            self._move(agent, actions[agent])
+            return
         if len(actions) < len(self.agents):
             self._actions = actions
             self._cumulative_rewards[agent] = 0.0
@@ -78,6 +83,17 @@ class GameAECEnv(AECEnv):
             self._cumulative_rewards = self.rewards.copy()
             self._actions = {}
         self.agent_selection = self.agents[len(self._actions)]
+
+    def _mover(self) -> str:
+        assert self.game.rules.mover
+        return self.possible_agents[self.game.rules.mover(self.batch.records[0])]
+
+    def _move(self, agent: str, action: int) -> None:
+        step = self._env.step(dict.fromkeys(self.agents, action))  # Only the mover's counts.
+        self._observations, self.rewards, self.terminations, self.truncations, self.infos = step
+        self._cumulative_rewards[agent] = 0.0
+        self._accumulate_rewards()
+        self.agent_selection = self._mover()
 
     def observe(self, agent: str) -> Any:
         if not self._observations:

@@ -59,12 +59,17 @@ class Batch:
         told = [Feature(f"opponent_is_{opponents.names[k]}", history=True) for k in self._revealed]
         self.spaces = LayoutBox.of([*features[LEFT], *told]), right_space
         self._seating = Seating([Seat(game, LEFT, self.spaces[LEFT], left), opponents])
+        self._deciders = {side for side in _SIDES if self.seats[side].is_open} or {LEFT}
+        self.takes_turns = game.rules.mover is not None
+        if self.takes_turns and max(self.team_sizes) > 1:
+            raise ValueError("a game of turns has one player on each side")
 
         self.records = np.repeat(template, size)
         self.records["number"] = self._all = np.arange(size)
         self.records["lineup"] = RIGHT
         self.records["team_size"] = self.team_sizes
         self.records["action_count"] = self.action_counts
+        self.records["decides"] = [side in self._deciders for side in _SIDES]
         self.records["script_count"] = len(game.scripts)
         for name in ("switch_per_game", "switch_per_step", "adaptive"):
             self.records[name] = getattr(opposition, name)
@@ -135,9 +140,9 @@ class Batch:
         parts = 2 if self._cycles else self.episode.match_length > 1
         self.kept = np.zeros(parts * self.size, self.records.dtype)
         loops = self._loops()
-        loops = compiled = loops._replace(
-            step=partial(loops.step, self.kept), cycle=partial(loops.cycle, self.kept)
-        )
+        playing = ("step", "cycle", "reply")
+        bound: dict[str, Any] = {name: partial(getattr(loops, name), self.kept) for name in playing}
+        loops = compiled = loops._replace(**bound)
         if self._threads > 1:
             threads = Threads(compiled, self._threads)
             compiled = compiled._replace(step=threads.step, observe=threads.observe)
@@ -208,6 +213,8 @@ class Batch:
             self._seeded[fresh] = given[fresh]
         self._kernels.restart(self.records, self._tables, self._seating.lineups, games)
         self._started = True
+        if self.takes_turns:
+            self._reply()
 
     def forget_seeds(self) -> None:
         """Let every reset take new entropy, until one is given a seed."""
@@ -225,6 +232,8 @@ class Batch:
     def restart(self, games: np.ndarray) -> None:
         """Start the next episode of the games with these numbers."""
         self._kernels.restart(self.records, self._tables, self._seating.lineups, self._all[games])
+        if self.takes_turns:
+            self._reply()
 
     def set_actions(self, side: int, actions: Any, shape: tuple[int, ...]) -> None:
         """Take one side's actions for the next step, which must have the adapter's `shape`."""
@@ -250,12 +259,37 @@ class Batch:
     def _step(self, if_finished: int) -> int:
         if not self._started or self._seating.needs_care:
             self._prepare(if_finished)
+        running = self.status == RUNNING if self.takes_turns and self.awaits_replies else None
         ended = self._kernels.step(
             self.records, self._tables, self._seating.lineups, self.actions, if_finished
         )
         if ended == REFUSED:
             self._check_step(if_finished)
-        return ended
+        if running is None:
+            return ended
+        self._reply()
+        return int(np.count_nonzero(self.status[running]))
+
+    @property
+    def awaits_replies(self) -> bool:
+        """Whether a policy has to be asked in the middle of a step."""
+        return self.takes_turns and not self._deciders.issuperset(self._seating.policy_sides)
+
+    def _reply(self) -> None:
+        """In a game of turns, let the other side move until one that decides has to."""
+        arguments, asked = (self.records, self._tables, self._seating.lineups, self.actions), False
+        try:
+            while self._kernels.reply(*arguments, asked):
+                self._ask_policies(RIGHT if LEFT in self._deciders else LEFT)
+                asked = True
+        except BaseException as error:
+            self._abandon(error)
+            raise
+
+    def _abandon(self, error: BaseException) -> None:
+        self._started = False
+        notes = [note.split("; no game")[0] for note in getattr(error, "__notes__", ())]
+        error.__notes__ = [*notes, "the envs were stopped in mid-step: call reset()"]
 
     def allow_cycles(self) -> None:
         """Make room for the episodes that `cycle` restarts, if `can_cycle`."""
@@ -281,7 +315,7 @@ class Batch:
         if sides := self._seating.policy_sides:
             if not self._kernels.accepts(self.records, self.actions, if_finished):
                 self._check_step(if_finished)
-            for side in sides:
+            for side in self._deciders.intersection(sides) if self.takes_turns else sides:
                 self._ask_policies(side)
 
     def _check_step(self, if_finished: int) -> None:

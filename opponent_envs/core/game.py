@@ -9,16 +9,18 @@ import numpy as np
 from opponent_envs.core.layout import Feature
 from opponent_envs.core.options import Options
 from opponent_envs.core.record import SIDE_NAMES, Record, Tables
-from opponent_envs.core.responses import NotSolvableError, Response
+from opponent_envs.core.responses import Equilibrium, NotSolvableError, Response
 
 if TYPE_CHECKING:
     import pygame
 
+    from opponent_envs.core.batch import Batch
     from opponent_envs.core.kernels import Kernels
+    from opponent_envs.core.policies import Guest
 
 
 class Rules(NamedTuple):
-    """A game's `@rule` functions. Each takes the record `g` and, but for `position`, the tables."""
+    """A game's `@rule` functions. Each takes the record `g` and, but for the last two, tables."""
 
     # Clear what lasts a match, such as the opponent features. The opponent is already drawn.
     start_match: Callable[[Record, Tables], None]
@@ -40,6 +42,9 @@ class Rules(NamedTuple):
     mask: Callable[[Record, Tables, int, int, np.ndarray], None] | None = None
     # (side, member): where a player is, for the fog. None for a game without space.
     position: Callable[[Record, int, int], tuple[float, float]] | None = None
+    # For a game of turns: the side to move, whose action alone `advance` then applies. Nothing
+    # may be paid, and the game may not end, before both sides have moved.
+    mover: Callable[[Record], int] | None = None
 
 
 class Game(Options):
@@ -52,6 +57,7 @@ class Game(Options):
     styles: ClassVar[Mapping[str, Options]] = {}
     whole_match_scripts: ClassVar[tuple[str, ...]] = ()  # Those that cannot be switched to.
     mixtures: ClassVar[Mapping[str, Mapping[str, float]]] = {}
+    guest_names: ClassVar[tuple[str, ...]] = ()  # What `guests` takes, as help should show it.
     default_opponent: ClassVar[str]
     scenarios: ClassVar[tuple[str, ...]] = ()  # The named values of the option `scenario`.
     # What an evaluation changes: shaping and curriculum off, held-out data on.
@@ -60,6 +66,7 @@ class Game(Options):
     validation_options: ClassVar[Mapping[str, Any]] = {}
     # For a game that a person can play: each action's name, in order, and its keys.
     controls: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    needs_sampling: ClassVar[bool] = False  # Whether good play is random, so that agents sample.
     render_fps: ClassVar[int] = 10
     max_games: ClassVar[int] = 2**20  # In one batch.
     fixed_opponent: ClassVar[bool] = False  # Whether only `default_opponent` can play the right.
@@ -108,6 +115,28 @@ class Game(Options):
     def best_responses(self, opponent: Any) -> Sequence[Response]:
         """Return the exact value of a best response to each type of `opponent`, in one game."""
         raise NotSolvableError(f"{type(self).__name__} cannot be solved exactly")
+
+    def best_fixed_value(self, opponent: Any) -> float | None:
+        """Return the most that one way of playing earns against a mixture, if that is known."""
+        return None
+
+    def equilibrium(self) -> Equilibrium:
+        """Return all that is known of perfect play by both sides."""
+        if (value := self.equilibrium_value()) is None:
+            raise NotSolvableError(f"the equilibrium of this {type(self).__name__} is not known")
+        return Equilibrium(value=value, by_seat={}, strategy={})
+
+    def expected_rewards(self, batch: "Batch") -> Callable[[np.ndarray], np.ndarray] | None:
+        """Return a way to score the batch's left side with less luck, if the game has one.
+
+        From records, it gives what to credit for each action. A game's credits must have the
+        expectation of its rewards, whoever plays.
+        """
+        return None
+
+    def guests(self, name: str) -> "Guest | Mapping[Guest, float] | None":
+        """Return the opponent or mixture of this name that plays outside the compiled rules."""
+        return None
 
     def equilibrium_value(self) -> float | None:
         """Return what one game pays the left side under perfect play by both, if that is known."""

@@ -9,7 +9,14 @@ import numpy as np
 from opponent_envs.core.fog import detects, in_sight
 from opponent_envs.core.game import Rules
 from opponent_envs.core.jit import copy_record, fill, kernel, rule, source_digest
-from opponent_envs.core.players import adapt, draw_players, is_new, is_script, maybe_switch
+from opponent_envs.core.players import (
+    adapt,
+    draw_players,
+    is_new,
+    is_policy,
+    is_script,
+    maybe_switch,
+)
 from opponent_envs.core.record import (
     LEFT,
     NO_ACTION,
@@ -20,7 +27,7 @@ from opponent_envs.core.record import (
     Record,
     Tables,
 )
-from opponent_envs.core.streams import integer, peek, start_streams
+from opponent_envs.core.streams import integer, peek, start_streams, uniform
 
 REFUSED = -1
 # What a step does with a game whose episode is over.
@@ -29,7 +36,7 @@ _BLOCK = 64  # `cycle` steps this many games, then observes them while they are 
 
 
 class Kernels(NamedTuple):
-    """A game's loops. A batch binds the first argument of `step` and `cycle`: the ended games."""
+    """A game's loops. A batch binds the first argument of those that play: the ended games."""
 
     restart: Callable[..., None]
     accepts: Callable[..., bool]
@@ -39,6 +46,7 @@ class Kernels(NamedTuple):
     state: Callable[..., None]
     turn: Callable[..., None]
     cycle: Callable[..., int]
+    reply: Callable[..., int]
 
 
 @rule
@@ -49,6 +57,11 @@ def _allow_all(g: Record, tables: Tables, side: int, member: int, row: np.ndarra
 @rule
 def _nowhere(g: Record, side: int, member: int) -> tuple[float, float]:
     return 0.0, 0.0
+
+
+@rule
+def _nobody(g: Record) -> int:
+    return LEFT
 
 
 @rule
@@ -82,6 +95,7 @@ def build_kernels(rules: Rules, dtype: np.dtype) -> Kernels:
     start_match, start_game, script, advance, remember, observe_member, whole_state = rules[:7]
     mask, masked = rules.mask or _allow_all, rules.mask is not None
     position = rules.position or _nowhere
+    mover, takes_turns = rules.mover or _nobody, rules.mover is not None
 
     @rule
     def look(g: Record, side: int) -> None:
@@ -105,6 +119,8 @@ def build_kernels(rules: Rules, dtype: np.dtype) -> Kernels:
     def begin_game(g: Record, tables: Tables) -> None:
         g["steps"] = g["outcome"] = 0
         g["follows_truncation"] = False
+        if takes_turns:
+            g["has_moved"][LEFT] = g["has_moved"][RIGHT] = False
         start_game(g, tables)
         perceive(g, tables)
 
@@ -123,7 +139,6 @@ def build_kernels(rules: Rules, dtype: np.dtype) -> Kernels:
 
     @rule
     def choose(g: Record, tables: Tables, side: int, given: np.ndarray) -> None:
-        g["last_type"][side] = g["type"][side]
         if is_script(g, side):
             script(g, tables, side)
             return
@@ -137,18 +152,21 @@ def build_kernels(rules: Rules, dtype: np.dtype) -> Kernels:
                 g["actions"][side, member] = given[member]
 
     @rule
-    def play(g: Record, tables: Tables, lineup: np.ndarray, kept: np.ndarray) -> None:
-        opponents = lineup[g["lineup"]]
+    def begin_step(g: Record) -> None:
         g["steps"] += 1
         g["match_steps"] += 1
-        g["reward"][LEFT] = g["reward"][RIGHT] = 0.0
+        for side in range(2):
+            g["reward"][side], g["last_type"][side] = 0.0, g["type"][side]
+
+    @rule
+    def move(g: Record, tables: Tables, opponents: np.ndarray, kept: np.ndarray) -> None:
+        """Apply the actions, and go on to the match's next game if they end this one."""
+        earlier = g["reward"][LEFT], g["reward"][RIGHT]
         status = advance(g, tables)
         perceive(g, tables)
         for side in range(2):
-            g["match_reward"][side] += g["reward"][side]
-        if status == RUNNING:
-            maybe_switch(g, opponents, g["switch_per_step"])
-        else:
+            g["match_reward"][side] += g["reward"][side] - earlier[side]
+        if status != RUNNING:
             g["match_score"] += g["outcome"]
             if g["games_played"] + 1 < g["match_length"]:
                 if status == TRUNCATED:
@@ -159,9 +177,54 @@ def build_kernels(rules: Rules, dtype: np.dtype) -> Kernels:
                 maybe_switch(g, opponents, g["switch_per_game"])
                 begin_game(g, tables)
                 g["follows_truncation"] = status == TRUNCATED
-                status = RUNNING
-        out_of_time = status == RUNNING and g["match_steps"] >= g["step_limit"]
-        g["status"] = TRUNCATED if out_of_time else status
+            else:
+                g["status"] = status
+
+    @rule
+    def end_step(g: Record, opponents: np.ndarray) -> None:
+        if g["status"] == RUNNING:
+            if g["steps"] > 0:
+                maybe_switch(g, opponents, g["switch_per_step"])
+            if g["match_steps"] >= g["step_limit"]:
+                g["status"] = TRUNCATED
+
+    @rule
+    def take_turns(
+        g: Record, tables: Tables, lineup: np.ndarray, kept: np.ndarray, given: Any, is_given: bool
+    ) -> None:
+        """Move until a side that decides is to move, or a policy that has not yet been asked."""
+        opponents = lineup[g["lineup"]]
+        while g["status"] == RUNNING:
+            side = mover(g)
+            if not is_given and g["decides"][side]:
+                end_step(g, opponents)
+            if not is_given and (g["decides"][side] or is_policy(g, side)):
+                return
+            is_given, label = False, g["actions"][side, 0]
+            # The label of a side that does not decide is its first reply within the game.
+            is_label = g["decides"][side] or (label == NO_ACTION and g["steps"] > 0)
+            choose(g, tables, side, given[side])
+            if g["decides"][side]:
+                g["actions"][1 - side, 0] = NO_ACTION
+                g["took_over"][1 - side] += is_new(g, 1 - side)
+                begin_step(g)
+            if is_policy(g, side):
+                uniform(g, side)  # Or a second move within the step would get the same draw.
+            g["took_over"][side], g["has_moved"][side] = -1, True
+            move(g, tables, opponents, kept)
+            if not is_label:
+                g["actions"][side, 0] = label
+
+    @rule
+    def play(g: Record, tables: Tables, lineup: np.ndarray, kept: np.ndarray, given: Any) -> None:
+        if takes_turns:
+            take_turns(g, tables, lineup, kept, given, True)
+            return
+        for side in range(2):
+            choose(g, tables, side, given[side])
+        begin_step(g)
+        move(g, tables, lineup[g["lineup"]], kept)
+        end_step(g, lineup[g["lineup"]])
 
     @rule
     def show(
@@ -197,12 +260,29 @@ def build_kernels(rules: Rules, dtype: np.dtype) -> Kernels:
             if g["status"] != RUNNING:
                 if if_finished == RESTART:
                     begin_match(g, tables, lineup)
+                    if takes_turns:
+                        take_turns(g, tables, lineup, kept, actions[:, index], False)
                 continue
-            for side in range(2):
-                choose(g, tables, side, actions[side, index])
-            play(g, tables, lineup, kept)
+            play(g, tables, lineup, kept, actions[:, index])
             ended += g["status"] != RUNNING
         return ended
+
+    def reply(
+        kept: np.ndarray,
+        records: np.ndarray,
+        tables: Tables,
+        lineup: np.ndarray,
+        actions: np.ndarray,
+        asked: bool,
+    ) -> int:
+        """Let the side that does not decide move on, and return how many games await a policy."""
+        waiting = 0
+        for index in range(len(records)):
+            g = records[index]
+            if not g["decides"][mover(g)]:
+                take_turns(g, tables, lineup, kept, actions[:, index], asked)
+                waiting += g["status"] == RUNNING and not g["decides"][mover(g)]
+        return waiting
 
     def results(
         records: np.ndarray, rewards: np.ndarray, status: np.ndarray, outcomes: np.ndarray
@@ -238,14 +318,16 @@ def build_kernels(rules: Rules, dtype: np.dtype) -> Kernels:
     def turn(
         records: np.ndarray, side: int, numbers: np.ndarray, starts: np.ndarray, draws: np.ndarray
     ) -> None:
-        """For each player: its game and its type (-1 once over), what has just begun, a draw."""
+        """For each player: its game, its type (-1 unless it acts), what has begun, a draw."""
         row = 0
         for index in range(len(records)):
             g = records[index]
             for member in range(g["team_size"][side]):
                 numbers[0, row] = index
-                numbers[1, row] = g["type"][side] if g["status"] == RUNNING else -1
-                starts[0, row], starts[1, row] = g["steps"] == 0, is_new(g, side)
+                acts = g["status"] == RUNNING and (not takes_turns or mover(g) == side)
+                numbers[1, row] = g["type"][side] if acts else -1
+                starts[0, row] = not g["has_moved"][side] if takes_turns else g["steps"] == 0
+                starts[1, row] = is_new(g, side)
                 draws[row] = peek(g, side, member)
                 row += 1
 
@@ -279,9 +361,7 @@ def build_kernels(rules: Rules, dtype: np.dtype) -> Kernels:
             last = min(first + _BLOCK, len(records))
             for index in range(first, last):
                 g = records[index]
-                for side in range(2):
-                    choose(g, tables, side, actions[side, index])
-                play(g, tables, lineup, kept)
+                play(g, tables, lineup, kept, actions[:, index])
                 status = g["status"]
                 outcome = np.sign(g["match_score"]) * (status != RUNNING)
                 rewards[LEFT, index], rewards[RIGHT, index] = g["reward"][LEFT], g["reward"][RIGHT]
@@ -290,6 +370,8 @@ def build_kernels(rules: Rules, dtype: np.dtype) -> Kernels:
                     copy_record(kept[len(records) + ended], g)
                     ended += 1
                     begin_match(g, tables, lineup)
+                    if takes_turns:
+                        take_turns(g, tables, lineup, kept, actions[:, index], False)
                 flags[0, index], flags[1, index] = status == TERMINATED, status == TRUNCATED
                 flags[2, index] = g["steps"] == 0
             for index in range(first, last):
@@ -301,5 +383,5 @@ def build_kernels(rules: Rules, dtype: np.dtype) -> Kernels:
         return ended
 
     digest = source_digest(filter(None, rules), f"{rules.advance.__module__} {dtype}")
-    loops = (restart, accepts, step, results, observe, state, turn, cycle)
+    loops = (restart, accepts, step, results, observe, state, turn, cycle, reply)
     return Kernels(*(kernel(loop, digest) for loop in loops))

@@ -20,6 +20,12 @@ def is_script(g: Record, side: int) -> bool:
 
 
 @rule
+def is_policy(g: Record, side: int) -> bool:
+    """Tell whether a seated player has to be asked in Python."""
+    return g["player"][side] > g["script_count"]
+
+
+@rule
 def is_read(g: Record, side: int) -> bool:
     """Tell whether anyone may read this side's observations, so that they must be kept up."""
     return g["labelled"] or not is_script(g, side)

@@ -33,6 +33,7 @@ def record_dtype(team_size: int, action_count: int, fields: Sequence[Field]) -> 
         ("switch_per_step", "f8"),
         ("adaptive", "?"),
         ("labelled", "?"),
+        ("decides", "u1", (2,)),  # In a game of turns: whether a step waits for this side.
         ("fogged", "u1", (2,)),
         ("sight", "f4"),
         ("detection", "f4"),
@@ -58,6 +59,7 @@ def record_dtype(team_size: int, action_count: int, fields: Sequence[Field]) -> 
         ("steps", "i4"),
         ("outcome", "i4"),
         ("follows_truncation", "?"),  # Whether the match's previous game was truncated.
+        ("has_moved", "u1", (2,)),  # Kept only in a game of turns.
         ("reward", "f8", (2,)),
         ("actions", "i4", (2, team_size)),
         ("sees", "u1", (2, team_size, 2, team_size)),

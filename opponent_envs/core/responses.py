@@ -1,5 +1,6 @@
 """What a game that can be solved reports about an opponent."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 
@@ -13,3 +14,11 @@ class Response(NamedTuple):
     name: str
     weight: float
     value: float  # The most that a game against this type can be made to pay, on average.
+
+
+class Equilibrium(NamedTuple):
+    """Perfect play by both sides."""
+
+    value: float  # What a game then pays the left side.
+    by_seat: Mapping[str, float]  # What it pays each seat, where they differ.
+    strategy: Mapping[str, Mapping[str, float]]  # By information state, if it can be listed.

@@ -14,7 +14,7 @@ from opponent_envs.core.layout import LayoutBox
 from opponent_envs.core.numbering import Numbering
 from opponent_envs.core.options import Opposition
 from opponent_envs.core.players import LINEUP_COLUMNS, PLAYER, STYLE, TYPE, WEIGHT
-from opponent_envs.core.policies import Policy, make_policy
+from opponent_envs.core.policies import Guest, Policy, make_policy
 from opponent_envs.core.record import MAX_ADAPTIVE_TYPES
 from opponent_envs.core.styles import Style, read_style
 
@@ -96,7 +96,8 @@ class Seat:
 
 def _flatten(game: Game, opponent: Any, share: float) -> Iterator[tuple[Any, float]]:
     if isinstance(opponent, str) and not opponent.startswith(_ZOO_PREFIX):
-        if not (found := game.mixtures.get(opponent) or read_style(game, opponent)):
+        found = game.mixtures.get(opponent) or game.guests(opponent) or read_style(game, opponent)
+        if not found:
             raise _unknown(game, opponent)
         opponent = found
     if not isinstance(opponent, Mapping):
@@ -131,14 +132,17 @@ def _load(source: str | os.PathLike[str]) -> Any:
 
 
 def _name(player: Any) -> str:
+    if isinstance(player, Guest):
+        return player.name
     if isinstance(player, str | os.PathLike):
         return str(player)
     return getattr(player, "__name__", type(player).__name__)
 
 
 def _unknown(game: Game, opponent: Any) -> ValueError:
+    names = ", ".join((*game.opponent_names(), *game.guest_names))
     return ValueError(
-        f"unknown opponent {opponent!r}; give one of {', '.join(game.opponent_names())}, "
+        f"unknown opponent {opponent!r}; give one of {names}, "
         '"zoo:GAME/AGENT", a run folder as a pathlib.Path, an object with predict or '
         "action_probabilities, a function of a turn, or a {opponent: weight} mixture"
     )

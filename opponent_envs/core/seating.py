@@ -44,7 +44,10 @@ class Seating:
     ) -> Iterable[tuple[int, Policy, np.ndarray]]:
         """Return each policy of a side with its type and its rows, given the type of each row."""
         if side == LEFT or not self.has_former:
-            return [(kind, each, types == kind) for kind, each in self.seats[side].policies.items()]
+            policies = self.seats[side].policies
+            # A large mixture in a small batch has few of its members at play.
+            kinds = policies if len(policies) <= len(types) else sorted({*types.tolist()})
+            return [(kind, policies[kind], types == kind) for kind in kinds if kind in policies]
         lineups = records["lineup"].repeat(len(types) // len(records))
         # One call for a policy that is in several line-ups, or its memory would move on twice.
         found: dict[int, tuple[int, Policy, np.ndarray]] = {}

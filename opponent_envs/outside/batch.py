@@ -15,10 +15,11 @@ from opponent_envs.core.policies import Policy, make_policy
 from opponent_envs.core.record import BOTH, LEFT, RIGHT, RUNNING, SIDE_NAMES, TRUNCATED
 from opponent_envs.core.seat import Seat, loaded
 from opponent_envs.core.seating import Seating
+from opponent_envs.core.waiting import waiting
 from opponent_envs.outside import rules
 from opponent_envs.outside.drivers import ParallelDriver
 from opponent_envs.outside.game import OutsideGame
-from opponent_envs.outside.policies import Named, waiting
+from opponent_envs.outside.policies import Named
 from opponent_envs.outside.scene import Scene, Shown
 from opponent_envs.outside.table import Table
 
@@ -39,7 +40,6 @@ class OutsideBatch(Batch):
         super().__init__(game, size, left, right, **groups)
         left_seat = self._with_named(self.seats[LEFT], LEFT, self.spaces[LEFT])
         self._seating = Seating([left_seat, self.seats[RIGHT]])
-        self._deciders = {side for side in _SIDES if self.seats[side].is_open} or {LEFT}
         rows = game.blank_rows(self.size)
         self.tables = [Table(game, sorted(self._deciders), rows, n) for n in range(self.size)]
         self._takes_turns = not isinstance(self.tables[0].driver, ParallelDriver)
@@ -125,11 +125,6 @@ class OutsideBatch(Batch):
             self._abandon(error)
             raise
         return ended
-
-    def _abandon(self, error: BaseException) -> None:
-        self._started = False
-        notes = [note.split("; no game")[0] for note in getattr(error, "__notes__", ())]
-        error.__notes__ = [*notes, "the envs were stopped in mid-step: call reset()"]
 
     def _ask(self, games: list[int]) -> None:
         """Have the seated policies choose, in the due games where they are to move."""

@@ -9,9 +9,9 @@ import numpy as np
 from opponent_envs.core.batch import Batch
 from opponent_envs.core.jit import kernel
 from opponent_envs.core.players import PLAYER, STYLE, WEIGHT
-from opponent_envs.core.policies import stated_chances
+from opponent_envs.core.policies import memoryless_probs
 from opponent_envs.core.record import RIGHT, Tables
-from opponent_envs.core.responses import NotSolvableError, Response
+from opponent_envs.core.responses import Response
 from opponent_envs.soccer import opponents
 from opponent_envs.soccer.board import DIGEST, Board, set_up
 from opponent_envs.soccer.game import Soccer
@@ -102,10 +102,7 @@ class Solver:
 
     def _ask_policy(self, kind: int, step: int) -> np.ndarray:
         model, name = self.seat.players[kind], self.seat.names[kind]
-        if not hasattr(model, "action_probabilities") or getattr(model, "remembers", False):
-            raise NotSolvableError(f"{name} has a memory, or no action_probabilities")
         parts, batch = [], self._onlooker
-        history, rng = batch.spaces[RIGHT].layout["history"], np.random.default_rng(step)
         for first in range(0, self.board.count, batch.size):
             some = self.board.situations[first : first + batch.size]
             records = batch.records[: len(some)]
@@ -114,12 +111,8 @@ class Solver:
             records["rival_seen_at"][:, RIGHT, 0] = self._game.width - 1 - some[:, 1]
             records["rival_seen_at"][:, RIGHT, 1] = some[:, 2]
             seen, masks = batch.observe(RIGHT, np.arange(len(some)))
-            parts.append(stated_chances(model, seen, masks))
-            seen[:, history] = rng.random((len(seen), len(history)))
-            if not np.allclose(stated_chances(model, seen, masks), parts[-1], atol=1e-6):
-                raise NotSolvableError(f"{name} reads its history features")
-        probs = np.concatenate(parts)[None]
-        return probs / probs.sum(2, keepdims=True)
+            parts.append(memoryless_probs(model, name, batch.spaces[RIGHT], seen, masks))
+        return np.concatenate(parts)[None]
 
     def best_value(self, kind: int) -> float:
         board, (probs, next_phases) = self.board, self.conduct(kind)

@@ -19,11 +19,12 @@ class Case:
     mirror_options: dict = field(default_factory=dict)
     short_sight: float | None = None
     same_surroundings: Callable | None = None
+    longest_game: int = 399
 
     def check(self, name, **arguments):
         """Run one of the package's checks, and return its verdict."""
         own = {key: value for key, value in vars(self).items() if key != "id"}
-        return check_game(self.id, only=name, longest_game=399, **own | arguments)[name]
+        return check_game(self.id, only=name, **own | arguments)[name]
 
     def __str__(self):
         return self.id.partition("/")[2]

@@ -10,6 +10,13 @@ from numpy.testing import assert_allclose
 from opponent_envs.registry import find
 from opponent_envs.testing.play import through_gym
 
+# Where two default episodes would show too little, or too much.
+OPTIONS = {
+    "opponent_envs/Kuhn-v0": {"match_length": 15},
+    "opponent_envs/Leduc-v0": {"match_length": 15},
+    "opponent_envs/RockPaperScissors-v0": {"throws": 50},
+}
+
 
 def path_of(env_id):
     return Path(__file__).parent / "recorded" / f"{env_id.partition('/')[2]}.json"
@@ -28,7 +35,9 @@ def playable_opponents(env_id, **options):
 
 def summary(env_id, opponent):
     """Two episodes, with each observation and mask reduced to one weighted sum."""
-    played = through_gym(env_id, seed=2027, episodes=2, opponent=opponent)
+    played = through_gym(
+        env_id, seed=2027, episodes=2, opponent=opponent, **OPTIONS.get(env_id, {})
+    )
     seen = np.hstack([played["observations"], played["masks"]])
     return {
         "seen": (seen @ np.cos(np.arange(seen.shape[1]))).round(4).tolist(),
