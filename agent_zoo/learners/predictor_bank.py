@@ -25,7 +25,7 @@ _LAST_THROW = [f"{who}_0_{m}" for who in ("own", "opponent") for m in ("rock", "
 
 class PredictorBankSettings(Settings):
     n_steps: int = setting(4, "steps of each game between updates.", ge=1, le=1_000_000)
-    width: int = setting(64, "units in each hidden layer, for each move.", ge=1, le=4096)
+    width: int = setting(96, "units in each hidden layer, for each move.", ge=1, le=4096)
     batch_size: int = setting(1024, "throws in each update.", ge=1, le=1_000_000)
     buffer_size: int = setting(100_000, "throws kept to train on: 3 KB each.", ge=1, le=5_000_000)
     sharpness: float = setting(60, "it samples a softmax of its payoffs times this.", gt=0, le=1e6)
