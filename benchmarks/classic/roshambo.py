@@ -1,6 +1,6 @@
 """The bots' own rows, and learning against some of them: `python -m benchmarks.classic.roshambo`.
 
-`bots` scores each bot that has a published row, and `splits` trains on 33 bots to meet the other 10.
+`bots` scores some bots that have a published row. `splits` trains on 33 to meet the other 10.
 """
 
 import json

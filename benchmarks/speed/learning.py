@@ -61,11 +61,19 @@ def team_rate(agent, game="battle", options=None, **changes):
     return best_rate(work, rounds=2)
 
 
-def peak_memory(agent, scenario):
+def peak_memory(agent, scenario, preset):
     """Return the most bytes held by a short run, its test included."""
     with tempfile.TemporaryDirectory() as out:
         words = ["battle", "--agent", agent, "--scenario", scenario, "--steps=110000", "--out", out]
-        command = [sys.executable, "-m", "agent_zoo", "train", *words, "--set=epochs=1"]
+        command = [
+            sys.executable,
+            "-m",
+            "agent_zoo",
+            "train",
+            *words,
+            "--set=epochs=1",
+            f"--preset={preset}",
+        ]
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)
     assert status == 0

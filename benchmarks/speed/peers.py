@@ -46,6 +46,37 @@ def openspiel():
     return best_rate(work)
 
 
+def openspiel_decisions(spec):
+    """Count one player's decisions, with its observation, against an opponent that draws."""
+    import pyspiel
+    from open_spiel.python.observation import INFO_STATE_OBS_TYPE, make_observation
+
+    game = pyspiel.load_game(spec)
+    at_once = game.get_type().dynamics == pyspiel.GameType.Dynamics.SIMULTANEOUS
+    observation = make_observation(game, None if at_once else INFO_STATE_OBS_TYPE)
+    draws = itertools.cycle(np.random.default_rng(0).integers(60, size=997).tolist())
+
+    def throws():
+        state = game.new_initial_state()
+        for _ in range(1000):
+            observation.set_from(state, 0)
+            state.apply_actions([next(draws) % 3, next(draws) % 3])
+        return 1000
+
+    def hands():
+        decisions = 0
+        for seat in (0, 1) * 50:
+            state = game.new_initial_state()
+            while actions := state.legal_actions():
+                if state.current_player() == seat:
+                    observation.set_from(state, seat)
+                    decisions += 1
+                state.apply_action(actions[next(draws) % len(actions)])
+        return decisions
+
+    return best_rate(throws if at_once else hands)
+
+
 def shimmy():
     from shimmy import OpenSpielCompatibilityV0
 
@@ -143,6 +174,6 @@ def smax(units, sizes):
 
 
 if __name__ == "__main__":
-    cases = [openspiel, shimmy, gfootball, smax, jax_mappo]
+    cases = [openspiel, openspiel_decisions, shimmy, gfootball, smax, jax_mappo]
     cases += [learning.updates, races.to_score]
     serve({case.__name__: case for case in cases})

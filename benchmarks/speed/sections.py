@@ -10,6 +10,15 @@ GAMES = {
     "Battle": None,
     "GoldMiner": None,
     "Football": [1] * 19,
+    "RockPaperScissors": [1] * 3,
+    "Kuhn": [1] * 2,
+    "Leduc": None,
+}
+_FOGGY = ("Soccer", "Battle", "GoldMiner", "Football")
+_OPENSPIEL = {
+    "RockPaperScissors": "repeated_game(stage_game=matrix_rps(),num_repetitions=1000,recall=1)",
+    "Kuhn": "kuhn_poker",
+    "Leduc": "leduc_poker",
 }
 JAXMARL_SHAPE = {"agent": "mappo", "policy": "GruPolicy", "critic": "both", "width": 128}
 JAXMARL_SHAPE |= {"n_steps": 128, "chunk_length": 128, "n_epochs": 4, "n_minibatches": 4}
@@ -42,6 +51,16 @@ def quizbowl(ours, peers):
 
 def quizbowl_coin(ours, peers):
     return _duel(ours, peers, game="QuizBowl", odds=[1, 1])
+
+
+def classic(ours, peers):
+    for game, spec in _OPENSPIEL.items():
+        options = {"game": game, "odds": GAMES[game], "opponent": "random"}
+        options |= {} if game == "RockPaperScissors" else {"match_length": 100}
+        cases = [("make_batch", "arrays", size) for size in (64, 1024, 16384)]
+        for name, case, size in (*cases, ("make_vec", "vector", 1024), ("SB3 VecEnv", "sb3", 1024)):
+            rate, theirs = ours(case, size=size, **options), peers("openspiel_decisions", spec=spec)
+            yield _row(f"{game}, {name}, {size:,}", rate, "OpenSpiel", theirs)
 
 
 def teams(ours, peers):
@@ -92,7 +111,7 @@ def interfaces(ours, peers):
         sized, rates = options | ({"size": size} if size else {}), {}
         for game, odds in GAMES.items():
             if not (
-                ("sight" in options and game == "QuizBowl") or (case == "smac" and game != "Battle")
+                ("sight" in options and game not in _FOGGY) or (case == "smac" and game != "Battle")
             ):
                 rates[game] = round(ours(case, game=game, odds=odds, **sized))
         yield {"case": name, "size": size or 1, "rates": rates}
@@ -127,9 +146,15 @@ def updates(ours, peers):
             yield _row(case, rate, name, worker("updates", library=library, **settings))
 
 
+def _bank_rates(ours):
+    run = {"agent": "predictor-bank", "game": "rps"}
+    return [round(ours("team_rate", opponent=each, **run)) for each in ("mixed", "roshambo")]
+
+
 def learners(ours, peers):
     small, large = {"width": 9, "height": 6}, {"scenario": "protoss_20_vs_20"}
-    for agent in AGENTS:
+    yield {"case": "predictor-bank", "game": "rps", "rates": _bank_rates(ours)}
+    for agent in (name for name in AGENTS if name != "predictor-bank"):
         game, sizes = ("soccer", (small, {})) if agent in DRON_AGENTS else ("battle", ({}, large))
         rates = [round(ours("team_rate", agent=agent, game=game, options=each)) for each in sizes]
         yield {"case": agent, "game": game, "rates": rates}
@@ -144,8 +169,9 @@ def team_peer(ours, peers):
 
 
 def team_memory(ours, peers):
-    run = {"agent": "qmix", "scenario": "protoss_20_vs_23"}
-    yield run | {"bytes": ours("peak_memory", **run)}
+    for preset in ("default", "replay"):
+        run = {"agent": "qmix", "scenario": "protoss_20_vs_23", "preset": preset}
+        yield run | {"bytes": ours("peak_memory", **run)}
 
 
 def football(ours, peers):
@@ -165,7 +191,7 @@ def startup(ours, peers):
         yield {"game": game, "cold": cold, "warm": warm}
 
 
-_SIMULATION = (soccer, quizbowl, quizbowl_coin, teams, football, scaling, fog, startup)
+_SIMULATION = (soccer, quizbowl, quizbowl_coin, classic, teams, football, scaling, fog, startup)
 _TRAINING = (updates, learners, team_peer, team_memory)
 _USE = (interfaces, arrays, threads, commands)
 SECTIONS = {part.__name__: part for part in (*_SIMULATION, *_USE, *_TRAINING)}

@@ -61,8 +61,11 @@ def _commands(rows):
 
 
 def _memory(rows):
-    cells = [[row["agent"], row["scenario"], f"{row['bytes'] / 1e9:.1f} GB"] for row in rows]
-    return markdown_table(["Agent", "Scenario", "Peak memory"], cells)
+    cells = [
+        [row["agent"], row["preset"], row["scenario"], f"{row['bytes'] / 1e9:.1f} GB"]
+        for row in rows
+    ]
+    return markdown_table(["Agent", "Preset", "Scenario", "Peak memory"], cells)
 
 
 def tables():

@@ -89,3 +89,25 @@ def _memcpy(typing_context: Any, target: Any, source: Any) -> Any:
 @overload(copy_record, jit_options=_OPTIONS, strict=False)
 def _compiled_copy(target: Any, source: Any) -> Callable[..., None]:
     return lambda target, source: _memcpy(target, source)  # type: ignore[call-arg]
+
+
+def copy_start(target: np.ndarray, source: np.ndarray, count: int) -> None:
+    """Copy the first items of one contiguous array to another of its dtype."""
+    target[:count] = source[:count]
+
+
+@intrinsic
+def _memcpy_items(typing_context: Any, target: Any, source: Any, count: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        arrays = zip((target, source), arguments)
+        to, origin = (context.make_array(kind)(context, builder, each) for kind, each in arrays)
+        cgutils.raw_memcpy(builder, to.data, origin.data, arguments[2], target.dtype.bitwidth // 8)
+        return context.get_dummy_value()
+
+    return numba.none(target, source, numba.intp), generate
+
+
+# A loop of a few dozen items spends most of its time on checks for overlap, and on its remainder.
+@overload(copy_start, jit_options=_OPTIONS, strict=False)
+def _compiled_copy_start(target: Any, source: Any, count: Any) -> Callable[..., None]:
+    return lambda target, source, count: _memcpy_items(target, source, count)  # type: ignore[call-arg]

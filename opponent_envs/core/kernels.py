@@ -69,12 +69,11 @@ def _draw_allowed(g: Record, side: int, mask: np.ndarray) -> int:
     allowed = 0
     for flag in mask:
         allowed += flag != 0
-    skip = integer(g, side, 0, allowed - 1)
-    for action in range(len(mask)):
-        skip -= mask[action] != 0
-        if skip < 0:
-            return action
-    return 0
+    skip, chosen = integer(g, side, 0, allowed - 1), 0
+    for flag in mask:  # With no early exit, which the CPU could not foresee.
+        skip -= flag != 0
+        chosen += skip >= 0
+    return chosen if allowed else 0
 
 
 @rule

@@ -3,6 +3,7 @@
 from functools import cached_property
 
 from opponent_envs.core.layout import Feature
+from opponent_envs.poker.observations import NO_RATE
 from opponent_envs.poker.tree import FOLD, NOBODY, PAIR, RANKS, Node, Tree
 
 _HANDS = (*RANKS, "pair")
@@ -49,10 +50,10 @@ class Columns:
             {(self.shown_spot(n, hand), a) for n, a in shown for hand in self.hands(n)}
         )
 
-    def cell(self, spot: str, action: int) -> tuple[int, int, int]:
-        """Return an action's place among the rates, and where those of its spot start and stop."""
+    def cell(self, spot: str, action: int) -> list[int]:
+        """Return an action's place among the rates, and then the three places of its spot."""
         places = [place for place, (name, _) in enumerate(self.rates) if name == spot]
-        return self.rates.index((spot, action)), places[0], places[-1] + 1
+        return [self.rates.index((spot, action)), *places, NO_RATE, NO_RATE][:4]
 
     def betting_names(self, prefix: str) -> list[str]:
         names = self._tree.action_names

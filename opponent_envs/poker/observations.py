@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from opponent_envs.core.jit import fill, rule
+from opponent_envs.core.jit import copy_start, fill, rule
 from opponent_envs.core.players import is_read
 from opponent_envs.core.record import Field, Record, Tables
 from opponent_envs.poker.rules import chips_won, hand
 from opponent_envs.poker.tree import NO_CARD, NOBODY, RANKS
 
-MAX_RATES = 56
+MAX_RATES, MAX_BETTING = 52, 20
+NO_RATE = MAX_RATES - 1  # Stands in where a spot has fewer actions, so that no loop need ask.
 PRIOR_COUNT = 2  # A rate is count / (total + this), so the rates of one spot sum to its confidence.
 HANDS_SCALE = 20
 _RANKS = len(RANKS)
@@ -18,12 +19,12 @@ FIELDS: list[Field] = [
     ("betting_columns", "i4"),
     ("rate_count", "i4"),
     ("hands", "i4"),  # Finished in this match. The next four are the last one's.
-    ("last_node", "i4"),
+    ("last_node", "u2"),
     ("last_first", "i4"),
     ("last_cards", "i4", (2,)),
     ("last_board", "i4"),
     ("counts", "f4", (2, MAX_RATES)),  # By the side that watched.
-    ("totals", "f4", (2, MAX_RATES)),
+    ("rates", "f4", (2, MAX_RATES)),
 ]
 
 
@@ -34,9 +35,18 @@ def start_match(g: Record, nodes: Tables) -> None:
 
 @rule
 def _count(g: Record, side: int, cell: np.ndarray) -> None:
-    g["counts"][side, cell[0]] += 1
-    for column in range(cell[1], cell[2]):
-        g["totals"][side, column] += 1
+    counts, rates = g["counts"][side], g["rates"][side]
+    counts[cell[0]] += 1
+    total = counts[cell[1]] + counts[cell[2]] + counts[cell[3]] + np.float32(PRIOR_COUNT)
+    scale = np.float32(1) / total
+    for action in range(1, 4):
+        rates[cell[action]] = counts[cell[action]] * scale
+
+
+@rule
+def _copy(source: np.ndarray, row: np.ndarray, column: int, count: int) -> int:
+    copy_start(row[column:], source, count)
+    return column + count
 
 
 @rule
@@ -48,11 +58,11 @@ def remember(g: Record, nodes: Tables) -> None:
     g["last_node"], g["last_first"], g["last_board"] = g["node"], g["first"], g["board"]
     for side in range(2):
         g["last_cards"][side] = g["cards"][side]
-        if not is_read(g, side):
+        if not is_read(g, side) or g["match_length"] == 1:  # One hand has none to follow.
             continue
         if g["hands"] == 1:
             fill(g["counts"][side], 0)
-            fill(g["totals"][side], 0)
+            fill(g["rates"][side], 0)
         seat = 1 - side ^ g["first"]
         for move in range(end["move_counts"][seat]):
             after = nodes[end["moves"][seat, move]]
@@ -64,15 +74,10 @@ def remember(g: Record, nodes: Tables) -> None:
 
 @rule
 def _card(row: np.ndarray, column: int, rank: int) -> int:
-    row[column + min(rank, _RANKS - 1)] = rank != NO_CARD
+    target = row[column:]
+    for each in range(_RANKS):
+        target[each] = rank == each
     return column + _RANKS
-
-
-@rule
-def _betting(g: Record, row: np.ndarray, column: int, node: Record) -> int:
-    for move in range(node["depth"]):
-        row[column + node["columns"][move]] = 1
-    return column + g["betting_columns"]
 
 
 @rule
@@ -86,7 +91,7 @@ def _situation(g: Record, nodes: Tables, side: int, row: np.ndarray) -> int:
     row[column], row[column + 1] = seat == 0, node["seat"] == seat
     for each in range(2):
         row[column + 2 + each] = min(node["stakes"][seat ^ each] * g["chip"], 1)
-    return _betting(g, row, column + 4, node)
+    return _copy(node["betting"], row, column + 4, g["betting_columns"])
 
 
 @rule
@@ -103,10 +108,8 @@ def observe(g: Record, nodes: Tables, side: int, member: int, row: np.ndarray) -
     column = _card(row, column, theirs if end["folded"] == NOBODY else NO_CARD)
     won = chips_won(end, seat, mine, theirs, board) * g["chip"]
     row[column], row[column + 1] = seat == 0, max(min(won, 1), -1)
-    rates = row[_betting(g, row, column + 2, end) :]
-    counts, totals = g["counts"][side], g["totals"][side]
-    for rate in range(g["rate_count"]):
-        rates[rate] = counts[rate] / (totals[rate] + np.float32(PRIOR_COUNT))
+    column = _copy(end["betting"], row, column + 2, g["betting_columns"])
+    _copy(g["rates"][side], row, column, g["rate_count"])
 
 
 @rule

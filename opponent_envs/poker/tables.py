@@ -3,6 +3,7 @@
 import numpy as np
 
 from opponent_envs.poker.columns import Columns
+from opponent_envs.poker.observations import MAX_BETTING
 from opponent_envs.poker.rules import MAX_ACTIONS, MAX_PARAMETERS
 from opponent_envs.poker.tree import NO_CARD, NOBODY, PAIR, RANKS, Tree
 
@@ -16,12 +17,11 @@ _NODE = np.dtype(
         ("stakes", "i4", (2,)),
         ("children", "i4", (MAX_ACTIONS,)),  # A masked action leads where a call does.
         ("allowed", "u1", (MAX_ACTIONS,)),
-        ("depth", "i4"),
-        ("columns", "u1", (_MAX_DEPTH,)),  # The betting columns of the moves that led here,
+        ("betting", "f4", (MAX_BETTING,)),  # The moves that led here, as they are observed,
         ("move_counts", "u1", (2,)),
         ("moves", "u1", (2, _MAX_DEPTH)),  # and by seat, the nodes that they led to.
-        ("public_cells", "u1", (len(RANKS), 3)),  # The last move's `Columns.cell`.
-        ("shown_cells", "u1", (PAIR + 1, 3)),
+        ("public_cells", "u1", (len(RANKS), 4)),  # The last move's `Columns.cell`.
+        ("shown_cells", "u1", (PAIR + 1, 4)),
         ("terms", "f8", (_MAX_SCRIPTS, len(RANKS), NO_CARD + 1, MAX_ACTIONS, 1 + MAX_PARAMETERS)),
     ],
     align=True,
@@ -35,8 +35,7 @@ def node_table(tree: Tree, script_terms: np.ndarray) -> np.ndarray:
     for number, (row, node) in enumerate(zip(table, tree.nodes)):
         for name in ("seat", "round", "folded", "parent", "stakes"):
             row[name] = getattr(node, name)
-        row["depth"] = len(node.path)
-        row["columns"][: len(node.path)] = [columns.betting.index(move) for move in node.path]
+        row["betting"][[columns.betting.index(move) for move in node.path]] = 1
         for action in actions if node.seat != NOBODY else ():
             row["children"][action] = node.children[tree.played_as(node, action)]
             row["allowed"][action] = action in node.children

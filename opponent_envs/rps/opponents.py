@@ -7,7 +7,7 @@ from opponent_envs.core.jit import rule
 from opponent_envs.core.options import Options
 from opponent_envs.core.record import Record, Tables
 from opponent_envs.core.streams import uniform
-from opponent_envs.rps.rules import AFTER_OWN, IN_ALL, NO_MOVE, past_move, payoff
+from opponent_envs.rps.rules import AFTER_OWN, IN_ALL, NO_MOVE, payoff
 
 
 class Noisy(Options):
@@ -47,7 +47,7 @@ def _best_reply(counts: np.ndarray) -> int:
 @rule
 def script(g: Record, tables: Tables, side: int) -> None:
     player, parameter = g["player"][side], int(g["style"][side, _PARAMETER])
-    own, other = past_move(g, side, 0), past_move(g, 1 - side, 0)
+    own, other = np.int64(g["last"][side]), np.int64(g["last"][1 - side])
     if player == BIASED:
         move = parameter
     elif player >= COUNTER:

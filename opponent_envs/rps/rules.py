@@ -20,6 +20,7 @@ FIELDS: list[Field] = [
     ("recall", "i4"),
     ("has_history", "?"),
     ("score", "i4"),  # The left side's wins less its losses.
+    ("last", "u1", (2,)),
     ("past", "u1", (MAX_RECALL, 2)),  # A ring, by step and side.
     ("recent", "f4", (2, len(MOVES))),  # The counts last a match.
     ("counts", "f4", (2, _ROWS, len(MOVES))),
@@ -39,7 +40,8 @@ def count_rows(own: int, other: int) -> tuple[int, int, int, int]:
 
 @rule
 def payoff(move: int, other: int) -> int:
-    return (move - other + 4) % 3 - 1
+    lead = move - other
+    return lead - 3 * (lead == 2) + 3 * (lead == -2)
 
 
 @rule
@@ -53,6 +55,7 @@ def start_match(g: Record, tables: Tables) -> None:
 @rule
 def start_game(g: Record, tables: Tables) -> None:
     g["score"] = 0
+    fill(g["last"], NO_MOVE)
 
 
 @rule
@@ -61,13 +64,16 @@ def advance(g: Record, tables: Tables) -> int:
     g["score"] += won
     g["reward"][LEFT] += won
     g["reward"][RIGHT] -= won
+    before = g["last"][LEFT], g["last"][RIGHT]
     for side in range(2):
-        move = g["past"][(g["steps"] - 1) % MAX_RECALL, side] = g["actions"][side, 0]
-        for row in count_rows(past_move(g, side, 1), past_move(g, 1 - side, 1)):
-            g["counts"][side, row, move] += 1
+        move = g["last"][side] = g["past"][(g["steps"] - 1) % MAX_RECALL, side] = np.uint8(
+            g["actions"][side, 0]
+        )
+        for row in count_rows(before[side], before[1 - side]):
+            g["counts"][side, np.uint8(row), move] += 1
+        recent = g["recent"][side]
         for each in range(len(MOVES)):
-            g["recent"][side, each] *= np.float32(RECENT_DECAY)
-        g["recent"][side, move] += np.float32(1 - RECENT_DECAY)
+            recent[each] += np.float32(1 - RECENT_DECAY) * (np.float32(each == move) - recent[each])
     if g["steps"] < g["throws"]:
         return RUNNING
     g["outcome"] = int(g["score"] > 0) - int(g["score"] < 0)
@@ -99,11 +105,11 @@ def observe(g: Record, tables: Tables, side: int, member: int, row: np.ndarray) 
     _last_throws(g, side, row, g["recall"])
     if g["has_history"]:
         column, other = 6 * g["recall"], 1 - side
-        for each in count_rows(past_move(g, other, 0), past_move(g, side, 0)):
+        for each in count_rows(g["last"][other], g["last"][side]):
             column = _rates(row, column, g["counts"][other, each])
         column = _rates(row, column, g["counts"][side, IN_ALL])
         for move in range(len(MOVES)):
-            row[column + move] = min(g["recent"][other, move], 1)
+            row[column + move] = g["recent"][other, move]
 
 
 @rule
