@@ -13,6 +13,7 @@ SHOWN = {
     "battle": ("Battle", {"history": True}),
     "goldminer": ("GoldMiner", {}),
     "football": ("Football", {"scenario": "counterattack_hard"}),
+    "rps": ("RockPaperScissors", {}),
     "football-egocentric": ("Football", {"features": "egocentric"}),
 }
 _NUMBER = r"[-+]?\d+"

@@ -42,6 +42,8 @@ if __name__ == "__main__":
         "goldminer": after(20, "hard", "GoldMiner", 1, opponent="medium", sight=4),
         "football": after(34, Wing(), "Football", 1, scenario="counterattack_hard"),
         "quizbowl": after(200, "zoo:quizbowl/decouple-dual-moe", "QuizBowl", 1),
+        "rps": after(40, "markov", "RockPaperScissors", 0, opponent="win_stay"),
+        "leduc": after(11, "aggressive", "Leduc", 1, opponent="loose", match_length=100),
     }
     opening = after(9, soccer, "Soccer", 0)
     tiles = [opening, pictures["quizbowl"], battles[0], pictures["goldminer"], pictures["football"]]

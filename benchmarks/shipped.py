@@ -12,5 +12,5 @@ def tables():
         config, result = run.config(), run.result()
         scores = f"{result.mean_reward:.2f}", f"{100 * result.win_rate:.0f}"
         rows.append([name, *scores, f"{config.steps / 1e6:g}M", config.agent, config.preset])
-    header = ["Name", "Reward", "Wins, %", "Steps", "Agent", "Preset of 0.1.0"]
+    header = ["Name", "Reward", "Wins, %", "Steps", "Agent", "Preset"]
     yield "shipped", markdown_table(header, rows)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from benchmarks import layouts, shipped
 from benchmarks.battle import tables as battle
+from benchmarks.classic import tables as classic
 from benchmarks.football import tables as football
 from benchmarks.goldminer import tables as goldminer
 from benchmarks.quizbowl import tables as quizbowl
@@ -19,7 +20,8 @@ BLOCK = re.compile(r"(<!-- table: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 def filled_pages():
     """Return what each page's text should be."""
-    sources = (soccer, quizbowl, battle, goldminer, football, teams, tasks, speed, layouts, shipped)
+    games = (soccer, quizbowl, battle, goldminer, football, classic)
+    sources = (*games, teams, tasks, speed, layouts, shipped)
     tables = {name: table for source in sources for name, table in source.tables()}
     return {
         page: BLOCK.sub(lambda m: f"{m[1]}{tables[m[2]]}\n{m[3]}", page.read_text(encoding="utf-8"))
@@ -30,6 +32,6 @@ def filled_pages():
 if __name__ == "__main__":
     for page, text in filled_pages().items():
         page.write_text(text, encoding="utf-8")
-    for source in (soccer, quizbowl, teams, tasks):
+    for source in (soccer, quizbowl, classic, teams, tasks):
         for name, figure in source.figures():
             figure.savefig(DOCS / "images" / f"{name}.png")

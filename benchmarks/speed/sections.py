@@ -56,7 +56,7 @@ def quizbowl_coin(ours, peers):
 def classic(ours, peers):
     for game, spec in _OPENSPIEL.items():
         options = {"game": game, "odds": GAMES[game], "opponent": "random"}
-        options |= {} if game == "RockPaperScissors" else {"match_length": 100}
+        options |= {"history": False} if game == "RockPaperScissors" else {"match_length": 100}
         cases = [("make_batch", "arrays", size) for size in (64, 1024, 16384)]
         for name, case, size in (*cases, ("make_vec", "vector", 1024), ("SB3 VecEnv", "sb3", 1024)):
             rate, theirs = ours(case, size=size, **options), peers("openspiel_decisions", spec=spec)

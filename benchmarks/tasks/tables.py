@@ -12,20 +12,21 @@ from agent_zoo.runs.report import markdown_table
 from benchmarks import RESULTS
 
 SETS = ("train", "held-out")
-TASKS = {name: task for name, task in all_tasks().items() if task.released}
+RELEASED = {name: task for name, task in all_tasks().items() if task.released}
+TASKS = [name for name in RELEASED if (RESULTS / "leaderboard" / name).exists()]
 _entries = cache(lambda: find_entries(RESULTS / "leaderboard"))
 
 
 def _tasks():
     def marks(each):
-        return f"{each.floor:.2f} to {each.ceiling:.2f}"
+        return f"{each.floor:.2f} to {each.ceiling:.2f}" if each else "none"
 
     rows = [
         [
             *(name, task.summary, task.match_length, f"{task.steps / 1e6:g}M"),
-            *(marks(task.references[which]) for which in SETS),
+            *(marks(task.references.get(which)) for which in SETS),
         ]
-        for name, task in TASKS.items()
+        for name, task in RELEASED.items()
     ]
     return markdown_table(["Task", "The problem", "Games a match", "Steps", *SETS], rows)
 

@@ -5,6 +5,7 @@ An agent may state what it needs, as every `agent_zoo` learner does:
 - `deterministic`: whether it plays greedily. Without it, it samples.
 - `game_space`: the game's observations, if it does its own preprocessing.
 - `training_game`: where it trained, with `game` (its class's name) and `options`.
+- `takes_wider_layouts`: if true, it plays wherever its features are among the game's.
 - `check_playable()`: raises if it cannot play from a game's own observations.
 """
 
@@ -21,7 +22,7 @@ import numpy as np
 from gymnasium import spaces
 
 from opponent_envs.core.game import Game
-from opponent_envs.core.layout import LayoutBox, features_space, misfit
+from opponent_envs.core.layout import LayoutBox, features_space, layout_of, misfit
 from opponent_envs.core.preprocessing import Frames, Preprocessing, Stack
 from opponent_envs.core.turn import Turn
 
@@ -61,7 +62,8 @@ class ModelPolicy:
         expected = team_action_space(self._players_per_row, game.action_count(side))
         if getattr(model, "action_space", expected) != expected:
             raise ValueError(f"the agent plays {model.action_space}, this seat takes {expected}")
-        _note_transfer(model, game)
+        if self._columns is None:
+            _note_transfer(model, game)
 
         self._from_sb3 = (getattr(model.predict, "__module__", None) or "").startswith(_SB3)
         self._deterministic = asked.deterministic
@@ -96,6 +98,10 @@ class ModelPolicy:
                     "this model trained under VecNormalize, and has lost its statistics: "
                     "load it with env=VecNormalize.load(...)"
                 )
+        self._columns = _columns_within(self.model, trained_on, space) if team_size == 1 else None
+        if self._columns:
+            self._players_per_row = 1
+            return
         for players in (1, team_size):
             self._players_per_row, offered = players, space.for_team(players)
             if not misfit(trained_on, offered):
@@ -131,6 +137,8 @@ class ModelPolicy:
     def _predict(self, turn: Turn, state: Any, starts: np.ndarray) -> tuple[np.ndarray, Any]:
         count, starts = len(turn.masks) // self._players_per_row, starts[:: self._players_per_row]
         features, masks = turn.observations.reshape(count, -1), turn.masks.reshape(count, -1)
+        if self._columns:
+            features = features[:, self._columns]
         observation: Any = self._preprocessed("observation", features, starts)
         if self._wants_dict:
             shown = self._preprocessed("action_mask", masks, starts)
@@ -178,6 +186,13 @@ def _last_saw_normalized(model: Any) -> bool:
     if not isinstance(box, spaces.Box) or features is None:
         return False
     return bool(features.min() < box.low.min() or features.max() > box.high.max())
+
+
+def _columns_within(model: Any, trained_on: spaces.Space, offered: LayoutBox) -> list[int] | None:
+    """Return where a model's features lie in a wider layout, if it may play there."""
+    own = layout_of(trained_on) if getattr(model, "takes_wider_layouts", False) else None
+    fits = own and {*own.names} < {*offered.layout.names}
+    return [*map(offered.layout.index, own.names)] if own and fits else None
 
 
 def _frames_in(trained_on: spaces.Space, offered: LayoutBox) -> int | None:

@@ -47,7 +47,7 @@ def _best_reply(counts: np.ndarray) -> int:
 @rule
 def script(g: Record, tables: Tables, side: int) -> None:
     player, parameter = g["player"][side], int(g["style"][side, _PARAMETER])
-    own, other = np.int64(g["last"][side]), np.int64(g["last"][1 - side])
+    own, other = g["last"][side], g["last"][1 - side]
     if player == BIASED:
         move = parameter
     elif player >= COUNTER:

@@ -20,7 +20,7 @@ FIELDS: list[Field] = [
     ("recall", "i4"),
     ("has_history", "?"),
     ("score", "i4"),  # The left side's wins less its losses.
-    ("last", "u1", (2,)),
+    ("last", "i1", (2,)),
     ("past", "u1", (MAX_RECALL, 2)),  # A ring, by step and side.
     ("recent", "f4", (2, len(MOVES))),  # The counts last a match.
     ("counts", "f4", (2, _ROWS, len(MOVES))),

@@ -78,3 +78,11 @@ def test_it_is_saved_whole_and_leaves_a_given_state_alone(trained, tmp_path):
 def test_it_refuses_another_game():
     with pytest.raises(ValueError, match="rock-paper-scissors"):
         agent_zoo.PredictorBank("MlpPolicy", opponent_envs.make_vec_env("opponent_envs/Kuhn-v0"))
+
+
+def test_the_shipped_agent_plays_under_any_observation():
+    rewards = [
+        agent_zoo.evaluate("cycler", RPS, 4, opponent="zoo:rps/best", **options).mean_reward
+        for options in ({}, {"history": False}, {"recall": 5})
+    ]
+    assert rewards[0] == rewards[1] == rewards[2] < -700
