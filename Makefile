@@ -2,9 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 PEERS := .venv-peers/bin
 GRF := .venv-grf/bin
+RPS := --tasks rps-roshambo-v0 --out runs/rps
 SYSTEM_PYTHON ?= /usr/bin/python3
 
-.PHONY: demo test docs test-grf soak integrations leaderboard bench tables team-results
+.PHONY: demo test docs test-grf soak integrations leaderboard bench tables team-results rps-results poker-results
 
 demo: .venv/.installed
 	$(BIN)/agent-zoo train soccer --agent decouple-dual-moe --out runs/demo --resume
@@ -33,7 +34,8 @@ integrations: .venv/.installed-dev .venv-others/.installed .venv-rllib/.installe
 	.venv-rllib/bin/pytest -q tests/conformance/test_checkers.py tests/conformance/test_trajectories.py
 
 leaderboard: .venv/.installed
-	$(BIN)/agent-zoo benchmark dqn dron-moe mappo recurrent-ppo liam bayes scout --out runs/benchmark
+	$(BIN)/agent-zoo benchmark dqn dron-moe mappo recurrent-ppo liam bayes scout --out runs/benchmark \
+		--tasks soccer-keepers-v0,soccer-duel-v0,quizbowl-buzzers-v0,quizbowl-switch-v0,battle-hunters-v0
 	$(BIN)/python -m benchmarks.collect runs/benchmark --into leaderboard
 	$(BIN)/python -m benchmarks.tables
 
@@ -42,6 +44,20 @@ bench: .venv/.installed-dev .venv-peers/.installed
 	$(BIN)/python -m benchmarks.tables
 
 tables: .venv/.installed
+	$(BIN)/python -m benchmarks.tables
+
+rps-results: .venv/.installed-dev
+	$(BIN)/agent-zoo benchmark predictor-bank --steps 8000000 --seeds 1 $(RPS)
+	$(BIN)/agent-zoo benchmark predictor-bank dqn mappo recurrent-ppo liam scout --matches 100 $(RPS)
+	$(BIN)/python -m benchmarks.classic.roshambo
+	$(BIN)/python -m benchmarks.collect runs/rps --into classic
+	$(BIN)/python -m benchmarks.tables
+
+poker-results: .venv/.installed
+	$(BIN)/agent-zoo benchmark dron-moe mappo recurrent-ppo liam bayes scout --seeds 5 \
+		--tasks kuhn-pace-v0,leduc-archetypes-v0 --out runs/poker
+	$(BIN)/python -m benchmarks.classic.poker
+	$(BIN)/python -m benchmarks.collect runs/poker --into classic
 	$(BIN)/python -m benchmarks.tables
 
 team-results: .venv/.installed

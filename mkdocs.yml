@@ -37,6 +37,8 @@ nav:
       - games/battle.md
       - games/goldminer.md
       - games/football.md
+      - games/rps.md
+      - games/poker.md
       - partial-observability.md
   - Agents:
       - playing.md
@@ -52,6 +54,8 @@ nav:
       - new-game.md
   - Results:
       - results/leaderboard.md
+      - results/rps.md
+      - results/poker.md
       - results/soccer.md
       - results/quizbowl.md
       - results/teams.md

@@ -13,6 +13,7 @@ REFERENCE = {
     "opponent_envs": [
         "opponent_envs",
         "opponent_envs.authoring",
+        "opponent_envs.poker",
         "opponent_envs.testing",
         "opponent_envs.toolkit",
     ],
