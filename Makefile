@@ -54,7 +54,7 @@ rps-results: .venv/.installed-dev
 	$(BIN)/python -m benchmarks.tables
 
 poker-results: .venv/.installed
-	$(BIN)/agent-zoo benchmark dron-moe mappo recurrent-ppo liam bayes scout --seeds 5 \
+	$(BIN)/agent-zoo benchmark dron-moe mappo recurrent-ppo liam bayes scout \
 		--tasks kuhn-pace-v0,leduc-archetypes-v0 --out runs/poker
 	$(BIN)/python -m benchmarks.classic.poker
 	$(BIN)/python -m benchmarks.collect runs/poker --into classic

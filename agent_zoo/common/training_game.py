@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 from agent_zoo.common.reader import own_game
@@ -29,6 +30,11 @@ class TrainingGame:
             options |= group.model_dump(exclude_defaults=True)
         options["opponent"] = batch.seats[RIGHT].given
         return cls(game.env_id, type(batch.game).__name__, options).portable()
+
+    @cached_property
+    def needs_sampling(self) -> bool:
+        """Whether it is known to be a game of chance, in which good play is random."""
+        return self.env_id in REGISTRY and find(self.env_id).game_class.needs_sampling
 
     def portable(self) -> Self:
         """Keep the opponent only if it is scripts: a function or a path would not travel."""

@@ -186,7 +186,7 @@ def validation_options(
 
 def plays_better_greedily(agent: Any, game: TrainingGame, games: int) -> bool:
     """Tell whether to play greedily: yes, unless sampling is a standard error better."""
-    if game.env_id not in REGISTRY or find(game.env_id).game_class.needs_sampling:
+    if game.env_id not in REGISTRY or game.needs_sampling:
         return False
     options = validation_options(game, game.env_id, {})
     episodes = min(games, max(games // options.get("match_length", 1), 50))

@@ -36,6 +36,7 @@ from opponent_envs.toolkit import SharedVecEnv
 
 _ROWS_PER_SAMPLE = 2048  # Consecutive minibatches are drawn together.
 _EXPLORING_UPDATES = 22_000
+_UNCLIPPED = 1e9
 
 
 class DQNSettings(Exploration, Averaging, Novelty):
@@ -53,6 +54,7 @@ class DQNSettings(Exploration, Averaging, Novelty):
     multitask_weight: float = Field(ge=0)
     exploration_hold: int = Field(ge=1)
     max_grad_norm: float | None = Field(gt=0)
+    huber_delta: float | None = Field(gt=0)
 
 
 class OpponentDQN(Learner, DQN):
@@ -76,6 +78,8 @@ class OpponentDQN(Learner, DQN):
         updates. By default 0.1 under a `Decay`, and 0 under any other learning rate.
     :param novelty: the weight of a bonus, in training, for seldom visited cells of the policy's
         `coordinates`. By default 0.06, or 0 if there are no coordinates.
+    :param huber_delta: the TD error is clipped at this. By default 1; but in a game of chance, such
+        as poker, not at all, since a clipped error seeks the median reward and not the mean.
     """
 
     policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = {
@@ -94,6 +98,7 @@ class OpponentDQN(Learner, DQN):
     exploration_hold: int
     per_game_returns: bool
     novelty: float | None
+    huber_delta: float | None
     _novelty: NoveltyBonus
     _traces: Traces | None = None
     _averaging_rounds = 1000
@@ -131,6 +136,7 @@ class OpponentDQN(Learner, DQN):
         device: torch.device | str = "cpu",
         averaging: float | None = None,
         novelty: float | None = None,
+        huber_delta: float | None = None,
         _init_setup_model: bool = True,
     ) -> None:
         settings = DQNSettings.taken_from(dict(locals()))
@@ -365,12 +371,16 @@ class OpponentDQN(Learner, DQN):
             chosen = best_allowed(choices, batch.next_masks).unsqueeze(-1)
             return batch.returns.addcmul(batch.discounts, values.gather(-1, chosen).squeeze(-1))
 
+    @property
+    def _max_error(self) -> float:
+        game = self.training_game
+        return self.huber_delta or (_UNCLIPPED if game and game.needs_sampling else 1.0)
+
     def _loss_and_gradients(self, *columns: Tensor) -> list[Tensor]:
         batch, network = Transitions(*columns), self.policy.q_net
         q_values, opponent_layer = network.function(batch.features)
         played = q_values.gather(-1, batch.actions.unsqueeze(-1)).squeeze(-1)
-        # The Huber loss is the squared error with the TD error clipped at 1.
-        loss = functional.huber_loss(played, self.targets(batch), reduction="none").mean(-1)
+        loss = functional.huber_loss(played, self.targets(batch), "none", self._max_error).mean(-1)
         if network.label_head is not None:
             loss = loss + self._label_loss(network.label_head(opponent_layer), batch.labels)
         return [loss, *self._flat.gradients(loss.sum(), self.max_grad_norm)]
@@ -404,7 +414,7 @@ class OpponentDQN(Learner, DQN):
     def _optimize(self, samples: Iterable[Sequence[np.ndarray]], size: int) -> Any:
         """Take a step for each minibatch, and return the mean loss, or each stacked network's."""
         optimizer, losses = self.policy.optimizer, []
-        key = (size, self.double_q, self.multitask_weight, self.max_grad_norm)
+        key = (size, self.double_q, self.multitask_weight, self.max_grad_norm, self._max_error)
         seeds = (slice(None),) * (self._flat.vector.ndim - 1)
         for sample in samples:
             for first in range(0, sample[1].shape[-1], size):

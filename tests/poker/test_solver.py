@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pyspiel
 import pytest
+import torch
 from open_spiel.python import policy
 from open_spiel.python.algorithms import best_response
 from typer.testing import CliRunner
@@ -189,3 +190,16 @@ def test_the_bayesian_player_goes_from_the_floor_towards_the_ceiling(game, env_i
     )
     assert_mean(results[:, 0], floor)
     assert floor + 0.7 * (ceiling - floor) < results[:, -20:].mean() <= ceiling
+
+
+@pytest.mark.parametrize(("delta", "value"), [(None, -1.25), (1, -5 / 3)])
+def test_a_q_learner_values_an_action_at_its_mean(delta, value):
+    """A jack's bet wins 1 a quarter of the time, and else loses 2. A clipped error ends lower."""
+    options = {"opponent": "undominated(eta=0.5,xi=0)", "seat": "first"}
+    env = opponent_envs.make_vec_env(KUHN, 256, 0, **options)
+    exploring = {"exploration_initial_eps": 1, "exploration_final_eps": 1, "exploration_hold": 1}
+    model = agent_zoo.OpponentDQN("PlainPolicy", env, huber_delta=delta, seed=0, **exploring)
+    rows = env.reset()
+    jack = rows[rows[:, env.observation_space.layout.index("card_J")] == 1][:1]
+    model.learn(200_000)
+    assert model.q_net(torch.as_tensor(jack))[0, 1].item() == pytest.approx(value, abs=0.1)
