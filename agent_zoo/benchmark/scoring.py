@@ -145,7 +145,8 @@ def has_cross_play(task: Task) -> bool:
         (game.team_size(side), game.action_count(side), list(game.observation_features(side)))
         for side in (LEFT, RIGHT)
     )
-    return left == right and not (game.fixed_opponent or setup.opposition.reveal_opponent)
+    alike = left == right and game.as_faced_by(RIGHT) == game
+    return alike and not (game.fixed_opponent or setup.opposition.reveal_opponent)
 
 
 def _on_the_right(agent: Any, task: Task) -> Any:

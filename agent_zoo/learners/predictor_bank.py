@@ -55,7 +55,7 @@ class PredictorBank(Learner):
     settings_class: ClassVar[type[Any]] = PredictorBankSettings
     family = "PredictorBank"
     default_rate = Decay(5e-3, 1000)
-    takes_wider_layouts = True  # It reads only the last throw.
+    features_read = _LAST_THROW
     memory_size = STATE.itemsize // 4
     settings: PredictorBankSettings
     _buffer: tuple[Tensor, Tensor] | None = None

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -107,6 +107,10 @@ class Game(Options):
 
     def check_script(self, name: str) -> None:
         """Raise ValueError if this script cannot play under the present options."""
+
+    def as_faced_by(self, side: int) -> Self:
+        """Return the options under which the left side would be in this side's place."""
+        return self
 
     def data_items(self, records: np.ndarray) -> np.ndarray | None:
         """Return the item that each record is playing, if the game draws from a finite data set."""

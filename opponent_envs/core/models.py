@@ -5,7 +5,7 @@ An agent may state what it needs, as every `agent_zoo` learner does:
 - `deterministic`: whether it plays greedily. Without it, it samples.
 - `game_space`: the game's observations, if it does its own preprocessing.
 - `training_game`: where it trained, with `game` (its class's name) and `options`.
-- `takes_wider_layouts`: if true, it plays wherever its features are among the game's.
+- `features_read`: the names of the only features that it reads. It plays wherever it finds them.
 - `check_playable()`: raises if it cannot play from a game's own observations.
 """
 
@@ -63,7 +63,7 @@ class ModelPolicy:
         if getattr(model, "action_space", expected) != expected:
             raise ValueError(f"the agent plays {model.action_space}, this seat takes {expected}")
         if self._columns is None:
-            _note_transfer(model, game)
+            _note_transfer(model, game.as_faced_by(side))
 
         self._from_sb3 = (getattr(model.predict, "__module__", None) or "").startswith(_SB3)
         self._deterministic = asked.deterministic
@@ -189,10 +189,11 @@ def _last_saw_normalized(model: Any) -> bool:
 
 
 def _columns_within(model: Any, trained_on: spaces.Space, offered: LayoutBox) -> list[int] | None:
-    """Return where a model's features lie in a wider layout, if it may play there."""
-    own = layout_of(trained_on) if getattr(model, "takes_wider_layouts", False) else None
-    fits = own and {*own.names} < {*offered.layout.names}
-    return [*map(offered.layout.index, own.names)] if own and fits else None
+    """Return the column for each of a model's own, if it can play under this other layout."""
+    own, read = layout_of(trained_on), getattr(model, "features_read", ())
+    if not (own and read and own != offered.layout and {*read} <= {*offered.layout.names}):
+        return None
+    return [offered.layout.index(name) if name in read else 0 for name in own.names]
 
 
 def _frames_in(trained_on: spaces.Space, offered: LayoutBox) -> int | None:

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -83,6 +83,10 @@ class Poker(Game):
 
     def state_features(self, side: int) -> list[Feature]:
         return self.columns.state()
+
+    def as_faced_by(self, side: int) -> Self:
+        other = {"first": "second", "second": "first"}.get(self.seat, self.seat)
+        return self if side == LEFT else self.model_copy(update={"seat": other})
 
     def template(self) -> np.ndarray:
         g, tree = np.zeros((), _RECORD), self.tree

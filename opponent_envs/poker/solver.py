@@ -107,9 +107,9 @@ class Solver:
         if seat.policies or opposition.switch_per_step or batch.episode.max_cycles:
             return None
         members, form = self._population(seat), self.form
-        values = self.game.seat_shares @ form.best_response(members.plans).values
-        if not opposition.changes:  # The draw of the opponent is luck too.
-            values[:] = values @ members.weights
+        values = form.best_response(members.plans).values
+        if not opposition.changes:  # The draws of the opponent and of the seat are luck too.
+            values[:] = self.game.seat_shares @ values @ members.weights
         regrets = np.take_along_axis(form.regrets(members.plans), self._played[..., None], 1)
         places = np.zeros(len(seat.names), int)
         places[members.types] = np.arange(len(members.types))
@@ -117,6 +117,7 @@ class Solver:
         def credits(records: np.ndarray) -> np.ndarray:
             states = form.numbers[records["node"], records["cards"][:, LEFT], records["board"]]
             member = places[records["type"][:, RIGHT]]
-            return (values[member] * (records["steps"] == 0))[:, None] - regrets[states, :, member]
+            best = values[records["first"], member] * (records["steps"] == 0)
+            return best[:, None] - regrets[states, :, member]
 
         return credits

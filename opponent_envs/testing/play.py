@@ -100,7 +100,7 @@ class Log:
         }
 
 
-def through_gym(env_id: str, seed: int, episodes: int, **options: Any) -> Episodes:
+def through_gym(env_id: str, seed: int, episodes: int, /, **options: Any) -> Episodes:
     env: Any = gym.make(env_id, **options)
     log = Log(env)
     for episode in range(episodes):
@@ -116,7 +116,7 @@ def through_gym(env_id: str, seed: int, episodes: int, **options: Any) -> Episod
     return log.first(episodes)
 
 
-def through_parallel(env_id: str, seed: int, episodes: int, **options: Any) -> Episodes:
+def through_parallel(env_id: str, seed: int, episodes: int, /, **options: Any) -> Episodes:
     env = make_pettingzoo("parallel", env_id, **options)
     log = Log(env)
     for episode in range(episodes):
@@ -133,7 +133,7 @@ def through_parallel(env_id: str, seed: int, episodes: int, **options: Any) -> E
     return log.first(episodes)
 
 
-def through_aec(env_id: str, seed: int, episodes: int, **options: Any) -> Episodes:
+def through_aec(env_id: str, seed: int, episodes: int, /, **options: Any) -> Episodes:
     env = make_pettingzoo("aec", env_id, **options)
     log = Log(env)
     for episode in range(episodes):
@@ -151,7 +151,7 @@ def through_aec(env_id: str, seed: int, episodes: int, **options: Any) -> Episod
 
 
 def through_vector(
-    env_id: str, seed: int, episodes: int, size: int, mode: AutoresetMode, **options: Any
+    env_id: str, seed: int, episodes: int, size: int, mode: AutoresetMode, /, **options: Any
 ) -> list[Episodes]:
     env: Any = gym.make_vec(env_id, num_envs=size, autoreset_mode=mode, **options)
     logs = [Log(env) for _ in range(size)]
@@ -186,7 +186,7 @@ def through_vector(
 
 
 def through_sb3(
-    env_id: str, seed: int, episodes: int, size: int, per_agent: bool, **options: Any
+    env_id: str, seed: int, episodes: int, size: int, per_agent: bool, /, **options: Any
 ) -> list[Episodes]:
     env: Any = make_vec_env(env_id, size, seed, per_agent, **options)
     logs = [Log(env) for _ in range(size)]
@@ -215,7 +215,7 @@ def through_sb3(
 
 
 def through_arrays(
-    env_id: str, seed: int, episodes: int, size: int, **options: Any
+    env_id: str, seed: int, episodes: int, size: int, /, **options: Any
 ) -> list[Episodes]:
     games = make_batch(env_id, size, seed, **options)
     logs, step = [Log(games) for _ in range(size)], games.reset()

@@ -10,7 +10,7 @@ from opponent_envs.core.batch import Batch
 from opponent_envs.core.jit import interpreted
 from opponent_envs.core.kernels import Kernels
 from opponent_envs.core.layout import LayoutBox
-from opponent_envs.core.record import LEFT, NO_ACTION, RIGHT, SIDE_NAMES, TRUNCATED
+from opponent_envs.core.record import LEFT, NO_ACTION, RIGHT, SIDE_NAMES, TERMINATED, TRUNCATED
 from opponent_envs.testing.play import random_step
 from opponent_envs.testing.subject import GameFault, NotApplicableError, Subject, require, under
 
@@ -92,6 +92,12 @@ def _check_step(batch: Batch, longest_game: int) -> None:
         "`advance` must return RUNNING, TERMINATED or TRUNCATED",
     )
     require(np.isfinite(batch.rewards).all(), "a reward is not finite")
+    if batch.takes_turns and batch.episode.match_length == 1:
+        settled = records["match_reward"].any(1) | (batch.status == TERMINATED)
+        require(
+            records["has_moved"][settled].all(),
+            "a game of turns may neither pay nor end before both sides have moved",
+        )
     outcomes = records["outcome"]
     require(abs(outcomes).max() <= 1, 'g["outcome"] must be 1, 0 or -1, the left side\'s result')
     require(

@@ -54,7 +54,7 @@ class Subject:
     def setup(self, **options: Any) -> Setup:
         return find(self.env_id).setup(**{**self.options, **options})
 
-    def batch(self, size: int, player: Any = None, **options: Any) -> Batch:
+    def batch(self, size: int, /, player: Any = None, **options: Any) -> Batch:
         return self.setup(**options).batch(size, player)
 
     @property

@@ -19,6 +19,9 @@ from benchmarks.quizbowl.references import threshold_player
 SETS = ("train", "held-out")
 # As released: the floor and the ceiling of each set, and the budget.
 RELEASED = {
+    "kuhn-pace-v0": (-0.0112, 0.0804, -0.0256, 0.0475, 0.0214, 0.0769, 5_000_000),
+    "leduc-archetypes-v0": (0.6643, 1.1455, 0.6225, 1.0513, 0.5594, 0.9564, 5_000_000),
+    "rps-roshambo-v0": (0, 284.5, 5_000_000),
     "soccer-keepers-v0": (0.5031, 1.0, 0.5031, 0.8509, 1_000_000),
     "soccer-duel-v0": (0.5344, 0.9456, 0.6192, 0.8809, 3_000_000),
     "quizbowl-buzzers-v0": (4.2467, 5.5138, 4.0723, 5.359, 3_000_000),
@@ -62,8 +65,9 @@ def members(task, which):
 @pytest.mark.parametrize("name", [name for name, task in all_tasks().items() if task.released])
 def test_a_released_task_holds_out_other_opponents_and_never_changes(name):
     task = find_task(name)
-    assert members(task, "train").isdisjoint(members(task, "held-out"))
-    marks = [getattr(task.references[s], kind) for s in SETS for kind in ("floor", "ceiling")]
+    sets = [members(task, which) for which in task.opponents]
+    assert len(set().union(*sets)) == sum(map(len, sets))
+    marks = [mark for each in task.references.values() for mark in (each.floor, each.ceiling)]
     assert (*marks, task.steps) == RELEASED[name]
 
 
@@ -100,7 +104,8 @@ def test_solve_gives_a_game_first_and_the_match_beside_it(cli):
     one_game = cli("solve", KEEPERS, "--opponent=keeper(lean=1)", "--match-length=1")
     assert one_game == "value: 1.0000 a game\n"
     assert "even mixture" in cli("solve", KEEPERS, "--opponent=keeper=1,random=3", fails=True)
-    assert "--opponent" in cli("solve", "soccer", fails=True)
+    assert cli("solve", "soccer") == "equilibrium value: 0.0000 a game\n"
+    assert "--opponent" in cli("solve", "soccer", "--kick-off=left", fails=True)
 
 
 def test_a_score_is_not_clipped():

@@ -203,3 +203,14 @@ def test_a_q_learner_values_an_action_at_its_mean(delta, value):
     jack = rows[rows[:, env.observation_space.layout.index("card_J")] == 1][:1]
     model.learn(200_000)
     assert model.q_net(torch.as_tensor(jack))[0, 1].item() == pytest.approx(value, abs=0.1)
+
+
+def test_scores_stay_fair_when_the_opponent_follows_the_seat():
+    def by_seat(turn):
+        return (turn.observations[:, 3] > 0).astype(int)
+
+    types = ("undominated(alpha=1,beta=0,gamma=0)", "undominated(eta=0,xi=1)")
+    options = {"opponent": dict.fromkeys(types, 1), "match_length": 2, "adaptive": True}
+    real = chips(KUHN, by_seat, 500_000, **options)
+    score = agent_zoo.evaluate(by_seat, KUHN, 200_000, **options)
+    assert score.reward_per_game == pytest.approx(real.mean(), abs=0.004)

@@ -1,5 +1,7 @@
 """A step is a decision of the learner's, whoever its opponent is."""
 
+from types import SimpleNamespace
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -7,7 +9,12 @@ from gymnasium.error import ResetNeeded
 
 import agent_zoo
 import opponent_envs
+from opponent_envs.authoring import rule
+from opponent_envs.poker import Leduc
+from opponent_envs.poker.rules import advance
 from opponent_envs.testing.play import random_allowed
+from opponent_envs.testing.rules import _InterpretedBatch, _play_watched
+from opponent_envs.testing.subject import GameFault
 
 LEDUC = "opponent_envs/Leduc-v0"
 LAYOUT = gym.make(LEDUC).observation_space.layout
@@ -38,6 +45,7 @@ def network(policy):
     return agent_zoo.MAPPO(policy, env, seed=0)
 
 
+@pytest.mark.filterwarnings("ignore:this agent trained with seat")
 @pytest.mark.parametrize("seat", ["alternate", "first", "second"])
 @pytest.mark.parametrize(
     "opponent",
@@ -165,3 +173,29 @@ def test_a_policy_can_replace_a_script_in_mid_run():
         assert {games.opponent_types[kind] for kind in types} == {
             getattr(opponent, "__name__", opponent)
         }
+
+
+def test_an_agent_on_the_right_is_warned_of_the_seat_that_it_has_there(recwarn):
+    agent = agent_zoo.MAPPO(
+        "MlpPolicy", opponent_envs.make_vec_env(LEDUC, per_agent=True, seat="first")
+    )
+    gym.make(LEDUC, opponent=agent, seat="second")
+    assert not recwarn
+    with pytest.warns(match=r"seat='first' \(here 'second'\)"):
+        gym.make(LEDUC, opponent=agent, seat="first")
+
+
+@rule
+def paying_at_once(g, nodes):
+    g["reward"][0] += 1
+    return advance(g, nodes)
+
+
+class Hasty(Leduc):
+    rules = Leduc.rules._replace(advance=paying_at_once)
+
+
+def test_the_suite_names_a_game_that_pays_before_both_have_moved():
+    batch = _InterpretedBatch(Hasty(), 2)
+    with pytest.raises(GameFault, match="before both sides have moved"):
+        _play_watched(SimpleNamespace(longest_game=9), batch, 1)

@@ -75,6 +75,10 @@ def test_it_is_saved_whole_and_leaves_a_given_state_alone(trained, tmp_path):
     assert not torch.equal(loaded.learn(200).policy.head.weight, weights)
 
 
+def test_it_plays_without_the_history_features_that_it_trained_beside(trained):
+    assert agent_zoo.evaluate(trained, RPS, 9, history=False) == agent_zoo.evaluate(trained, RPS, 9)
+
+
 def test_it_refuses_another_game():
     with pytest.raises(ValueError, match="rock-paper-scissors"):
         agent_zoo.PredictorBank("MlpPolicy", opponent_envs.make_vec_env("opponent_envs/Kuhn-v0"))
