@@ -15,12 +15,16 @@ from agent_zoo.learners.base import Learner
 from agent_zoo.learners.settings import Settings, setting
 from agent_zoo.networks import predictors
 from agent_zoo.networks.linear import Linear
-from agent_zoo.networks.predictors import MOVES, STATE, VOTES
-from agent_zoo.networks.softmax import row_softmax
+from agent_zoo.networks.predictors import ANONYMOUS, MOVES, STATE, VOTES
 from agent_zoo.networks.team_policy import Memory
 from opponent_envs.toolkit import layout_of
 
 _LAST_THROW = [f"{who}_0_{m}" for who in ("own", "opponent") for m in ("rock", "paper", "scissors")]
+_ANONYMOUS_WIDTH = 24
+_TRUST_DECAY = 0.99
+# After the bank's state: how much likelier the familiar network has found the game so far than the
+# anonymous one, in nats, and what each next move would add to that.
+_TRUST = 1 + MOVES
 
 
 class PredictorBankSettings(Settings):
@@ -32,31 +36,48 @@ class PredictorBankSettings(Settings):
 
 
 class VoteCounter(nn.Module):
-    """Turns (row, move, vote) into the logits of the opponent's move, treating all moves alike."""
+    """Turns the last `inputs` of (row, move, vote) into logits, treating all moves alike."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, inputs: int, width: int) -> None:
         super().__init__()
-        self.first, self.second = Linear(VOTES, width), Linear(MOVES * width, width)
+        self.first, self.second = Linear(inputs, width), Linear(MOVES * width, width)
         self.head = Linear(width, 1)
 
     def forward(self, votes: Tensor) -> Tensor:
-        hidden = self.first(votes.flatten(0, 1)).relu_().unflatten(0, (-1, MOVES))
+        rows = votes.flatten(0, 1)[:, -self.first.in_features :].contiguous()
+        hidden = self.first(rows).relu_().unflatten(0, (-1, MOVES))
         beside = torch.cat([hidden, hidden.roll(1, 1), hidden.roll(2, 1)], 2)
         return self.head(self.second(beside.flatten(0, 1)).relu_()).view(-1, MOVES)
+
+
+class Forecasters(nn.Module):
+    """One network knows which predictor cast each vote, and so learns its opponents' habits.
+
+    The other does not, so all that it learns holds for strangers too.
+    """
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.familiar = VoteCounter(VOTES, width)
+        self.anonymous = VoteCounter(ANONYMOUS, _ANONYMOUS_WIDTH)
+
+    def forward(self, votes: Tensor) -> Tensor:
+        """Return the logits of the opponent's move, as (network, move, row)."""
+        return torch.stack([self.familiar(votes).T, self.anonymous(votes).T])
 
 
 class PredictorBank(Learner):
     """Weighs 112 simple predictors of either player's next move by how well each has done.
 
-    A network turns their votes into the opponent's next move, and learns from the throws that
-    follow. It needs neither labels nor rewards.
+    Two networks turn their votes into the opponent's next move, and it trusts the one that has
+    lately done better. They learn from the throws that follow, with neither labels nor rewards.
     """
 
     settings_class: ClassVar[type[Any]] = PredictorBankSettings
     family = "PredictorBank"
     default_rate = Decay(5e-3, 1000)
     features_read = _LAST_THROW
-    memory_size = STATE.itemsize // 4
+    memory_size = STATE.itemsize // 4 + _TRUST
     settings: PredictorBankSettings
     _buffer: tuple[Tensor, Tensor] | None = None
     _stored = 0
@@ -66,7 +87,7 @@ class PredictorBank(Learner):
         if layout is None or not {*_LAST_THROW} <= {*layout.names}:
             raise ValueError("PredictorBank plays rock-paper-scissors, on the game's own features")
         self._columns = [layout.index(name) for name in _LAST_THROW]
-        return VoteCounter(self.settings.width)
+        return Forecasters(self.settings.width)
 
     def _make_optimizer(self, weights: list[nn.Parameter]) -> torch.optim.Optimizer:
         return Soap(weights, self.lr_schedule(1))
@@ -79,10 +100,15 @@ class PredictorBank(Learner):
     def scores(self, features: Tensor, masks: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
         """The memory is the bank's state, and is updated in place."""
         state, votes = memory.hidden.cpu(), np.empty((len(features), MOVES, VOTES), np.float32)
-        throws = self._last_throws(features).cpu().numpy()
-        predictors.observe(state.numpy().view(STATE)[:, 0], throws, votes)
+        throws, floats = self._last_throws(features).cpu().numpy(), state.numpy()
+        predictors.observe(floats[:, :-_TRUST].view(STATE)[:, 0], throws, votes)
         self._votes = torch.as_tensor(votes, device=self.device)
-        probs = row_softmax(self.policy(self._votes))
+        familiar, anonymous = self.policy(self._votes).log_softmax(1)
+        lead, gains, moves = floats[:, -_TRUST], floats[:, -MOVES:], throws[:, 1]
+        lead[:] = _TRUST_DECAY * lead + gains[np.arange(len(moves)), moves] * (moves >= 0)
+        gains[:] = (familiar - anonymous).T.detach().cpu().numpy()
+        trust = torch.as_tensor(lead.copy(), device=self.device).sigmoid()
+        probs = anonymous.exp().lerp(familiar.exp(), trust).T
         payoffs = probs.roll(1, 1) - probs.roll(-1, 1)
         return (self.settings.sharpness * payoffs).where(masks, -torch.inf), state.to(self.device)
 
@@ -115,5 +141,6 @@ class PredictorBank(Learner):
             return
         (index,) = self._tensors(self.rng.integers(self._stored, size=self.settings.batch_size))
         votes, moves = (kept.index_select(0, index) for kept in self._buffer)
-        loss = self.optimizer_step(functional.cross_entropy(self.policy(votes.float()), moves))
+        logits = self.policy(votes.float())
+        loss = self.optimizer_step(functional.cross_entropy(logits, moves.expand(2, -1)))
         self.logger.record_mean("train/cross_entropy", loss)

@@ -24,8 +24,9 @@ _COUNT_DECAYS = np.array([1.0, 0.97, 0.85], np.float32)  # At each visit to the 
 _SCORE_DECAYS = np.array([0.7, 0.92, 0.98, 0.998], np.float32)
 _SCORE_SCALES = np.array([0.67, 0.4, 0.25, 0.15], np.float32)  # A long record has less noise.
 _PREDICTORS = 112
-_EXTRAS = 32
+_EXTRAS = 48
 VOTES = len(_SCORE_DECAYS) * _PREDICTORS + _EXTRAS  # For each move.
+ANONYMOUS = 23  # The last of those, which do not tell one predictor from another.
 
 # A match starts from zeros. Rows are newest first.
 STATE = np.dtype(
@@ -138,6 +139,16 @@ def _predict(state: Any) -> None:
     predictions[place + 1] = 0  # Rotated, it stands for each fixed move.
 
 
+@register_jitable(_nrt=False, error_model="numpy", fastmath=True)
+def _pool(votes: np.ndarray, pooled: np.ndarray) -> None:
+    most = least = cubes = np.float32(0)
+    for each in range(_PREDICTORS):
+        vote = votes[each]
+        most, least = vote if vote > most else most, vote if vote < least else least
+        cubes += vote * vote * vote
+    pooled[0], pooled[1], pooled[2] = most, least, np.cbrt(cubes / _PREDICTORS)
+
+
 @_compiled
 def _vote(state: Any, move: int, votes: np.ndarray) -> None:
     predictions, throws = state["predictions"], state["throws"]
@@ -167,6 +178,22 @@ def _vote(state: Any, move: int, votes: np.ndarray) -> None:
         extras[12 + horizon] = state["payoffs"][horizon]
     for place, scale in enumerate((5, 50, 500)):
         extras[16 + place] = throws / (throws + scale)
+    for horizon in range(len(_SCORE_DECAYS)):
+        _pool(votes[horizon * _PREDICTORS :], extras[19 + 3 * horizon :])
+
+
+@_compiled
+def _follow_the_best(state: Any, votes: np.ndarray) -> None:
+    """End each move's votes with the frequencies of the most telling predictor of each horizon."""
+    for horizon in range(len(_SCORE_DECAYS)):
+        scores, best, most = state["scores"][horizon], 0, np.float32(0)
+        for each in range(_PREDICTORS):
+            size = scores[0, each] ** 2 + scores[1, each] ** 2 + scores[2, each] ** 2
+            if size > most and state["predictions"][each] != _NONE:
+                best, most = each, size
+        for move in range(MOVES):
+            rotation = (move - np.int64(state["predictions"][best])) % MOVES
+            votes[move, VOTES - 1 - horizon] = MOVES * scores[rotation, best]
 
 
 def _observe(states: np.ndarray, throws: np.ndarray, votes: np.ndarray) -> None:
@@ -181,6 +208,7 @@ def _observe(states: np.ndarray, throws: np.ndarray, votes: np.ndarray) -> None:
             _predict(state)
         for move in range(MOVES):
             _vote(state, move, votes[row, move])
+        _follow_the_best(state, votes[row])
 
 
 observe = kernel(_observe, source_digest([_observe], "predictors"))

@@ -27,7 +27,7 @@ PUBLISHED = {
     "randbot": (0.23, 1.20),
     "rockbot": (-610.12, 1000),
 }
-EPISODES, REPLAYED, SPLITS, SPLIT_STEPS = 100, 3, range(5), 3_000_000
+EPISODES, REPLAYED, SPLITS, SPLIT_STEPS = 100, 3, range(5, 10), 2_000_000  # 0 to 4 were for tuning.
 _FEWER = TASK.model_copy(update={"matches": EPISODES})
 
 

@@ -72,7 +72,9 @@ def _splits():
         aggregates = [each.mean() + each.min() for each in (ours, theirs)]
         results.append([ours.mean(), theirs.mean(), ours.mean() - theirs.mean()])
         results[-1] += [*aggregates, aggregates[0] - aggregates[1]]
-    rows = [[seed, *(f"{value:.1f}" for value in row)] for seed, row in enumerate(results)]
+    rows = [
+        [seed, *(f"{value:.1f}" for value in row)] for seed, row in zip(roshambo.SPLITS, results)
+    ]
     means = [
         _over_seeds(c, 1) if n % 3 == 2 else f"{c.mean():.1f}"
         for n, c in enumerate(np.array(results).T)

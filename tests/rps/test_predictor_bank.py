@@ -71,8 +71,8 @@ def test_it_is_saved_whole_and_leaves_a_given_state_alone(trained, tmp_path):
     before = state[0].tobytes()
     assert loaded.predict(row, state)[1][0].tobytes() != before == state[0].tobytes()
     loaded.set_env(opponent_envs.make_vec_env(RPS, 8, throws=100))
-    weights = loaded.policy.head.weight.clone()
-    assert not torch.equal(loaded.learn(200).policy.head.weight, weights)
+    weights = loaded.policy.familiar.head.weight.clone()
+    assert not torch.equal(loaded.learn(200).policy.familiar.head.weight, weights)
 
 
 def test_it_plays_without_the_history_features_that_it_trained_beside(trained):
