@@ -48,7 +48,8 @@ tables: .venv/.installed
 
 rps-results: .venv/.installed-dev
 	$(BIN)/agent-zoo benchmark predictor-bank --steps 8000000 --seeds 1 $(RPS)
-	$(BIN)/agent-zoo benchmark predictor-bank dqn mappo recurrent-ppo liam scout --matches 100 $(RPS)
+	$(BIN)/agent-zoo benchmark predictor-bank --matches 100 --seeds 1 $(RPS)
+	$(BIN)/agent-zoo benchmark dqn mappo recurrent-ppo liam scout --matches 100 $(RPS)
 	$(BIN)/python -m benchmarks.classic.roshambo
 	$(BIN)/python -m benchmarks.collect runs/rps --into classic
 	$(BIN)/python -m benchmarks.tables

@@ -35,8 +35,15 @@ def _bounds(entries: Sequence[Entry], which: str) -> tuple[float, float]:
     return low, high
 
 
+def _digits(record: TaskRecord) -> int:
+    """Two decimals would show nothing of a gap as small as Kuhn poker's."""
+    gaps = (each.ceiling - each.floor for each in record.references.values() if each.has_gap)
+    return 2 if min(gaps, default=1) >= 0.1 else 4
+
+
 def result_cell(entries: Sequence[Entry], which: str) -> str:
-    return with_margin([entry.reward(which) for entry in entries], 2, _bounds(entries, which))
+    results = [entry.reward(which) for entry in entries]
+    return with_margin(results, _digits(entries[0].record), _bounds(entries, which))
 
 
 def score_cell(entries: Sequence[Entry], which: str) -> str:
@@ -68,6 +75,6 @@ def score_table(groups: Groups) -> tuple[list[str], list[list[str]]]:
     for name, score in (("ceiling", "100"), ("floor", "0")) if task.references else ():
         rows.append([f"the {name}", ""])
         for marks in map(task.references.get, task.sets):
-            value = f"{getattr(marks, name):.2f}" if marks else ""
+            value = f"{getattr(marks, name):.{_digits(task)}f}" if marks else ""
             rows[-1] += [score if marks and marks.has_gap else "", value, *[""] * len(columns[2:])]
     return header, rows

@@ -40,7 +40,7 @@ def _bots():
         ours = _mean_of(row["against"].values()), _mean_of([row["again"][worst]])
         (gain, gain_margin), (loss, loss_margin) = ours
         returned, exploitability = roshambo.PUBLISHED[row["bot"]]
-        cells = [f"{gain:.1f} ± {gain_margin:.1f}", f"{returned:.1f}"]
+        cells = [f"{gain:z.1f} ± {gain_margin:.1f}", f"{returned:.1f}"]
         cells += [f"{-loss:.1f} ± {loss_margin:.1f}", f"{exploitability:.1f}"]
         rows.append([row["bot"], *cells, worst.partition(":")[2]])
     header = ["Bot", "Return", "Published", "Exploitability", "Published", "Exploited most by"]
@@ -110,9 +110,9 @@ def _poker(name):
     for label, entries in ranked(_entries()[name]).items():
         results = {which: np.array([e.reward(which) for e in entries]) for which in task.opponents}
         cells = [_over_seeds(each, 3) for each in results.values()]
-        rows.append([f"`{label}`", *cells, *shares(results["held-out"])])
+        rows.append([label, *cells, *shares(results["held-out"])])
     rows.append(reference("the floor: each set's best fixed strategy", "floor"))
-    rows.append(baseline("restricted Nash, confidence 0.5", "restricted Nash", 0.5))
+    rows.append(baseline("restricted Nash, confidence 0.7", "restricted Nash", 0.7))
     rows.append(baseline("equilibrium", "equilibrium", 0))
     gains = ("Gain over equilibrium, %", "Gain over the floor, %")
     return markdown_table(["Player", *task.opponents, *gains], rows)

@@ -4,8 +4,10 @@ import math
 from itertools import groupby
 from statistics import mean, median
 
+from agent_zoo.benchmark.entries import find_entries
 from agent_zoo.evaluation.scores import margin
 from agent_zoo.runs.report import markdown_table
+from benchmarks import RESULTS
 
 _NAMES = {"ours": "ours", "0.1.0": "release 0.1.0", "sb3": "SB3 DQN", "sbx": "sbx DQN"}
 
@@ -15,7 +17,7 @@ def _times(rows, who):
     seconds = [row[who]["seconds"] for row in rows]
     limits = [row["limit"] if who != "ours" else math.inf for row in rows]
     words = [
-        f"{each:.0f}" if each else f"not reached ({row[who]['score']:.2f})"
+        f"{each:.{1 if each < 10 else 0}f}" if each else f"not reached ({row[who]['score']:.2f})"
         for each, row in zip(seconds, rows)
     ]
     least = median(each or limit for each, limit in zip(seconds, limits))
@@ -31,7 +33,7 @@ def _races(rows):
             words, middle, bound = _times(seeds, who)
             over, first = "over " * bound, who == "ours"
             ratio = "" if first else f"{over}{middle / ours:.1f}x"
-            shown = f"{over}{middle:.0f}" if math.isfinite(middle) else "not reached"
+            shown = f"{over}{middle:.{1 if middle < 10 else 0}f}" if math.isfinite(middle) else "not reached"
             cells.append([case * first, _NAMES.get(who, who), words, shown, ratio])
     return markdown_table(["Race", "Learner", "CPU s of each seed", "Median", "Ratio"], cells)
 
@@ -56,11 +58,13 @@ def _equal_time(rows):
 
 
 def _third(rows):
-    cells = [
-        [row["game"], row["agent"], f"{row['seconds']:.0f}", _mean_score(row["runs"], 1, 2)]
-        for row in rows
-    ]
-    return markdown_table(["Task", "Agent", "CPU s", "Result a game"], cells)
+    cells, released = [], find_entries(RESULTS / "leaderboard")
+    for row in rows:
+        before = mean(entry.reward("train") for entry in released[row["game"]][row["agent"]])
+        ours = f"{row['seconds']:.0f}", _mean_score(row["runs"], 1, 2)
+        cells.append([row["game"], row["agent"], *ours, f"{before:.2f}"])
+    header = ["Task", "Agent", "CPU s", "Result a game", "0.1.0's, in three times as long"]
+    return markdown_table(header, cells)
 
 
 def _stacked(rows):

@@ -17,7 +17,8 @@ def _model(library, batch_size):
     from benchmarks.speed.races import dqn_peer
 
     torch.set_num_threads(1)
-    changes = {"batch_size": batch_size, "n_steps": 1, "policy_kwargs": {"coordinates": []}}
+    changes = {"batch_size": batch_size, "n_steps": 1, "novelty": 0, "averaging": 0}
+    changes["policy_kwargs"] = {"coordinates": []}
     model = build_model(config := plan("soccer", "dqn-features", changes=changes))
     if library != "ours":
         model = dqn_peer(library, config, model, [model.q_net.function.head.in_features] * 2)
