@@ -25,6 +25,7 @@ from agent_zoo.runs.fingerprints import agent_digest
 from agent_zoo.runs.folder import RunFolder
 from agent_zoo.runs.loading import load
 from agent_zoo.runs.sweep import attempt_all, still_to_train, sweep
+from agent_zoo.runs.training import build_model
 from opponent_envs.toolkit import MissingExtraError
 
 _THE_TASKS_OWN = ("opponent", "env_options", "evaluation_options", "games", "seed")
@@ -60,6 +61,16 @@ def misfit(entrant: Entrant, task: Task) -> str | None:
         agent = own_copy(entrant.agent(task, 0, Path(), {}))
         try:
             seated(agent, task.game, 1, **task.options, opponent=task.opponent("train"))
+        except ValueError as error:
+            return str(error)
+    return None
+
+
+def cannot_learn(entrant: Entrant, task: Task) -> str | None:
+    """Say why a zoo agent cannot be built for a task, as DRON cannot without history features."""
+    if entrant.kind == "zoo":
+        try:
+            build_model(plan(task.name, entrant.source))
         except ValueError as error:
             return str(error)
     return None

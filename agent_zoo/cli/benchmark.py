@@ -64,7 +64,8 @@ def benchmark(
             print(f"left out {error}")
             continue
         for entrant in entrants:
-            if problem := running.misfit(entrant, task):
+            unasked = tasks == "all" and running.cannot_learn(entrant, task)
+            if problem := unasked or running.misfit(entrant, task):
                 print(f"{entrant.name} does not play {task.name}: {problem}")
             else:
                 plans.append(

@@ -33,7 +33,11 @@ def _races(rows):
             words, middle, bound = _times(seeds, who)
             over, first = "over " * bound, who == "ours"
             ratio = "" if first else f"{over}{middle / ours:.1f}x"
-            shown = f"{over}{middle:.{1 if middle < 10 else 0}f}" if math.isfinite(middle) else "not reached"
+            shown = (
+                f"{over}{middle:.{1 if middle < 10 else 0}f}"
+                if math.isfinite(middle)
+                else "not reached"
+            )
             cells.append([case * first, _NAMES.get(who, who), words, shown, ratio])
     return markdown_table(["Race", "Learner", "CPU s of each seed", "Median", "Ratio"], cells)
 

@@ -119,10 +119,19 @@ def test_without_openspiel(without_openspiel, monkeypatch, tmp_path):
         gym.make(RPS, opponent="roshambo:greenberg")
     some = {name: tasks._TASKS[name] for name in ("rps-roshambo-v0", "kuhn-pace-v0")}
     monkeypatch.setattr(tasks, "_TASKS", some)
-    words = ["benchmark", "mappo", "--steps=9000", "--matches=4", "--seeds=1", "--jobs=1"]
+    words = [
+        "benchmark",
+        "mappo",
+        "predictor-bank",
+        "--steps=40000",
+        "--matches=4",
+        "--seeds=1",
+        "--jobs=1",
+    ]
     result = CliRunner().invoke(app, [*words, f"--out={tmp_path}"], catch_exceptions=False)
     assert "left out the train set of rps-roshambo-v0" in result.stdout
-    assert list(find_entries(tmp_path)["kuhn-pace-v0"]) == ["mappo (9,000 steps, 4 matches)"]
+    assert "predictor-bank does not play kuhn-pace-v0" in result.stdout
+    assert list(find_entries(tmp_path)["kuhn-pace-v0"]) == ["mappo (40,000 steps, 4 matches)"]
 
 
 def test_the_aggregate_is_the_return_less_the_exploitability(monkeypatch, tmp_path):
