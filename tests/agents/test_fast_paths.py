@@ -155,7 +155,8 @@ def test_a_traced_seat_plays_as_the_agent_does_whatever_is_changed(name, change,
 
 
 @pytest.mark.parametrize("greedy", [True, False])
-@pytest.mark.parametrize("name", AGENTS)
+# The predictor bank plays no soccer and is never traced: tests/rps seats it in a small batch.
+@pytest.mark.parametrize("name", [name for name in AGENTS if name != "predictor-bank"])
 def test_every_agent_can_be_traced_in_a_seat_either_way(name, greedy, monkeypatch):
     row = AGENTS[name]
     env = make_vec_env(SOCCER, 2, labels=True, max_steps=6)

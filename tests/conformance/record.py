@@ -35,9 +35,7 @@ def playable_opponents(env_id, **options):
 
 def summary(env_id, opponent):
     """Two episodes, with each observation and mask reduced to one weighted sum."""
-    played = through_gym(
-        env_id, seed=2027, episodes=2, opponent=opponent, **OPTIONS.get(env_id, {})
-    )
+    played = through_gym(env_id, 2027, 2, opponent=opponent, **OPTIONS.get(env_id, {}))
     seen = np.hstack([played["observations"], played["masks"]])
     return {
         "seen": (seen @ np.cos(np.arange(seen.shape[1]))).round(4).tolist(),

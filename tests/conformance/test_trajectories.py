@@ -55,7 +55,9 @@ def test_neighbouring_seeds_share_no_games(case):
 
 @pytest.mark.parametrize("first_resets", [[], [None], [0]])
 def test_supersuit_copies_differ(case, first_resets):
-    env = find(case.id).parallel_env()
+    # Rock-paper-scissors has no chance of its own, so two open sides would draw nothing.
+    options = {"opponent": "random"} if "RockPaperScissors" in case.id else {}
+    env = find(case.id).parallel_env(**options)
     for seed in first_resets:
         env.reset(seed=seed)
     vector = supersuit.pettingzoo_env_to_vec_env_v1(env)
