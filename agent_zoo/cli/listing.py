@@ -39,7 +39,7 @@ def list_everything() -> None:
         print(f"{_name_of(env_id)} ({env_id})")
         if game.scenarios:
             _show("scenarios", ", ".join(game.scenarios))
-        names = ", ".join((*game.opponent_names(), *game.guest_names))
+        names = ", ".join(game.listed_opponents())
         _show("opponents", f"{names} (default {game.default_opponent})")
         for script, style in game.styles.items():
             _show("", f"{script}({', '.join(f'{name}={value:g}' for name, value in style)})")

@@ -79,8 +79,7 @@ def opponent_from(text: str) -> str | dict[str, float]:
     from agent_zoo.runs.config import SELF, game_classes
     from agent_zoo.runs.loading import shipped_agents
 
-    games = game_classes().values()
-    scripts = {name for game in games for name in (*game.opponent_names(), *game.guest_names)}
+    scripts = {name for game in game_classes().values() for name in game.listed_opponents()}
     shipped = shipped_agents()
 
     def player(name: str) -> str:

@@ -259,7 +259,7 @@ class Batch:
     def _step(self, if_finished: int) -> int:
         if not self._started or self._seating.needs_care:
             self._prepare(if_finished)
-        running = self.status == RUNNING if self.takes_turns and self.awaits_replies else None
+        running = self.status == RUNNING if self.awaits_replies else None
         ended = self._kernels.step(
             self.records, self._tables, self._seating.lineups, self.actions, if_finished
         )

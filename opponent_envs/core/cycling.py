@@ -46,7 +46,7 @@ class Cycler:
         rewards, outcomes = np.empty(self._by_side, _FLOAT), np.empty(self._by_side, _INT8)
         flags = np.empty(self._by_flag, _BOOL)
         left_rows = left_masks = right_rows = right_masks = None
-        if batch.can_cycle and not (batch.takes_turns and batch.awaits_replies):
+        if batch.can_cycle and not batch.awaits_replies:
             if left:
                 left_rows, left_masks = np.empty(left[0], _FLOAT), np.empty(left[1], _BOOL)
             if right:

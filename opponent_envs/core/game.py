@@ -169,5 +169,10 @@ class Game(Options):
 
     @classmethod
     def opponent_names(cls) -> tuple[str, ...]:
-        """Return the names that `opponent=` takes."""
+        """Return the names of the scripts and their mixtures, which `opponent=` takes."""
         return (*cls.scripts, *cls.mixtures, "random")
+
+    @classmethod
+    def listed_opponents(cls) -> tuple[str, ...]:
+        """Return those and the guests' names, as help shows them."""
+        return (*cls.opponent_names(), *cls.guest_names)

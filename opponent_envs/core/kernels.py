@@ -60,7 +60,7 @@ def _nowhere(g: Record, side: int, member: int) -> tuple[float, float]:
 
 
 @rule
-def _nobody(g: Record) -> int:
+def _always_left(g: Record) -> int:
     return LEFT
 
 
@@ -94,7 +94,7 @@ def build_kernels(rules: Rules, dtype: np.dtype) -> Kernels:
     start_match, start_game, script, advance, remember, observe_member, whole_state = rules[:7]
     mask, masked = rules.mask or _allow_all, rules.mask is not None
     position = rules.position or _nowhere
-    mover, takes_turns = rules.mover or _nobody, rules.mover is not None
+    mover, takes_turns = rules.mover or _always_left, rules.mover is not None
 
     @rule
     def look(g: Record, side: int) -> None:

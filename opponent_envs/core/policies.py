@@ -28,8 +28,8 @@ class Guest(ABC):
     name: str
 
     @abstractmethod
-    def policy(self, game: Game, space: LayoutBox) -> Policy:
-        """Return what plays a seat with these observations."""
+    def policy(self) -> Policy:
+        """Return what plays one seat."""
 
 
 @dataclass(frozen=True)
@@ -60,14 +60,19 @@ def stated_chances(model: Any, observations: np.ndarray, masks: np.ndarray) -> n
 
 
 def memoryless_probs(
-    model: Any, name: str, space: LayoutBox, observations: np.ndarray, masks: np.ndarray
+    model: Any,
+    name: str,
+    space: LayoutBox,
+    observations: np.ndarray,
+    masks: np.ndarray,
+    rng: np.random.Generator,
 ) -> np.ndarray:
     """Return the probabilities for a solver, or raise if they depend on more than the situation."""
     if not hasattr(model, "action_probabilities") or getattr(model, "remembers", False):
         raise NotSolvableError(f"{name} has a memory, or no action_probabilities")
     probs, history = stated_chances(model, observations, masks), space.layout["history"]
     changed = observations.copy()
-    changed[:, history] = np.random.default_rng(0).random((len(changed), len(history)))
+    changed[:, history] = rng.random((len(changed), len(history)))
     if not np.allclose(stated_chances(model, changed, masks), probs, atol=1e-6):
         raise NotSolvableError(f"{name} reads its history features")
     return probs / probs.sum(1, keepdims=True)
@@ -76,7 +81,7 @@ def memoryless_probs(
 def make_policy(game: Game, side: int, space: LayoutBox, player: Any) -> Policy | None:
     """Return what plays a seat for this object, or None if it is no player."""
     if isinstance(player, Guest):
-        return player.policy(game, space)
+        return player.policy()
     if isinstance(player, Playing) or hasattr(player, "predict"):
         policy = ModelPolicy(player, game, side, space)
         return waiting(policy) if game.rules.mover else policy

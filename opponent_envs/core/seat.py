@@ -140,7 +140,7 @@ def _name(player: Any) -> str:
 
 
 def _unknown(game: Game, opponent: Any) -> ValueError:
-    names = ", ".join((*game.opponent_names(), *game.guest_names))
+    names = ", ".join(game.listed_opponents())
     return ValueError(
         f"unknown opponent {opponent!r}; give one of {names}, "
         '"zoo:GAME/AGENT", a run folder as a pathlib.Path, an object with predict or '

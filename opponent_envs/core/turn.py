@@ -5,6 +5,12 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 
+def draw(weights: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
+    """Pick a column of each row in proportion to its weights, given a draw in [0, 1) for each."""
+    cumulative = weights.cumsum(1)
+    return (cumulative <= uniforms[:, None] * cumulative[:, -1:]).sum(1)
+
+
 @dataclass(frozen=True)
 class Turn:
     """What a policy may know. Every array has a row per player; a team's rows are adjacent."""
@@ -18,8 +24,7 @@ class Turn:
 
     def draw(self, weights: np.ndarray) -> np.ndarray:
         """Pick an action for each row, in proportion to its weights."""
-        cumulative = weights.cumsum(1)
-        return (cumulative <= self.uniforms[:, None] * cumulative[:, -1:]).sum(1)
+        return draw(weights, self.uniforms)
 
     def select(self, rows: np.ndarray) -> "Turn":
         """Keep the rows marked true."""

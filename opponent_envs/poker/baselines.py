@@ -6,6 +6,7 @@ import numpy as np
 
 from opponent_envs.core.layout import LayoutBox
 from opponent_envs.core.models import CURRENT_TURN
+from opponent_envs.core.turn import draw
 from opponent_envs.poker.game import Poker
 from opponent_envs.poker.solver import Solver
 from opponent_envs.poker.tree import NO_CARD, NOBODY, RANKS
@@ -115,9 +116,8 @@ class BayesianPlayer(_Player):
         probs = self._strategies(posterior)[self._states(rows), :, np.arange(len(rows))]
         turn = CURRENT_TURN.get()
         seated = turn is not None and len(turn.uniforms) == len(rows)
-        draws = turn.uniforms if turn and seated else self._rng.random(len(rows))
-        cumulative = probs.cumsum(1)
-        actions = (cumulative <= draws[:, None] * cumulative[:, -1:]).sum(1)
+        uniforms = turn.uniforms if turn and seated else self._rng.random(len(rows))
+        actions = draw(probs, uniforms)
         return actions.reshape(np.shape(observation)[:-1]), (posterior, hands.copy())
 
     predict.takes_any_rows = True  # type: ignore[attr-defined]

@@ -4,7 +4,7 @@ from functools import cached_property
 
 from opponent_envs.core.layout import Feature
 from opponent_envs.poker.observations import NO_RATE
-from opponent_envs.poker.tree import FOLD, NOBODY, PAIR, RANKS, Node, Tree
+from opponent_envs.poker.tree import FOLD, NOBODY, PAIR, RANKS, SEATS, Node, Tree
 
 _HANDS = (*RANKS, "pair")
 
@@ -23,7 +23,7 @@ class Columns:
     def _spot(self, node: Node) -> str:
         if self._tree.has_board:
             return f"round_{node.round}_facing_{node.bets}"
-        return f"{('first', 'second')[node.seat]}_facing_{node.bets}"
+        return f"{SEATS[node.seat]}_facing_{node.bets}"
 
     def public_spot(self, node: Node, watcher_rank: int) -> str:
         """With one suit, the watcher's own card says much about the opponent's."""

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from functools import cache
 from importlib.resources import files
 from typing import ClassVar
 
@@ -11,6 +12,7 @@ from pydantic import Field
 from opponent_envs.core.options import Options
 from opponent_envs.core.styles import grid
 from opponent_envs.poker.game import Poker
+from opponent_envs.poker.rules import hand
 from opponent_envs.poker.tree import CALL, FOLD, NO_CARD, PAIR, RAISE, RANKS, Tree
 
 ARCHETYPES = ("tight", "loose", "passive", "aggressive", "bluffing")
@@ -59,13 +61,14 @@ class Leduc(Poker):
     }
 
     @classmethod
+    @cache
     def script_terms(cls) -> np.ndarray:
         # Stored, since Leduc has many equilibria and another solver might find another.
         stored = json.loads((files(__package__) / "data" / "leduc_equilibrium.json").read_text())
         tree, states = cls.tree, cls.tree.info_states
         rows = (stored[tree.name(state)] for state in states)
         probs = np.array([[row.get(action, 0.0) for action in tree.action_names] for row in rows])
-        hands = np.array([state.hand for state in states])
+        hands = np.array([hand(state.rank, state.board) for state in states])
         best = np.array([len(RANKS) - 1 if each.board == NO_CARD else PAIR for each in states])
         worst = np.array([each.board == 0 for each in states])  # A queen, beside a jack.
         can_fold, can_raise = tree.allowed[:, FOLD], tree.allowed[:, RAISE]

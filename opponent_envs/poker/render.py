@@ -5,7 +5,7 @@ import pygame
 from opponent_envs.core.drawing import INK, PAPER, SIDE_COLOURS, Colour, with_banner, write
 from opponent_envs.core.record import Record
 from opponent_envs.poker import text
-from opponent_envs.poker.tree import NO_CARD, RANKS, Tree
+from opponent_envs.poker.tree import NO_CARD, RANKS, SEATS, Tree
 
 _WIDTH, _HEIGHT = 756, 340
 _FELT, _BACK = (38, 104, 74), (30, 84, 60)
@@ -25,7 +25,7 @@ def draw(g: Record, tree: Tree, left_name: str, right_name: str) -> pygame.Surfa
     for side, (x, colour) in enumerate(zip((140, _WIDTH - 140), SIDE_COLOURS)):
         seat = side ^ g["first"]
         doing = ", to move" if node.seat == seat else ", folded" if node.folded == seat else ""
-        write(field, f"{('first', 'second')[seat]} seat{doing}", 26, PAPER, center=(x, 32))
+        write(field, f"{SEATS[seat]} seat{doing}", 26, PAPER, center=(x, 32))
         _draw_card(field, x, g["cards"][side], colour)
         for chip in range(stake := node.stakes[seat]):
             centre = (x + 14 * (chip - (stake - 1) / 2), 214)

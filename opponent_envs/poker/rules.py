@@ -12,7 +12,7 @@ from opponent_envs.poker.tree import NO_CARD, NOBODY, PAIR, RANKS
 ALTERNATE = -1  # In place of the side that always has the first seat.
 MAX_ACTIONS, MAX_PARAMETERS = 3, 5
 _DEAL_COUNT = 120  # Of three cards from two suits. Those from one suit are repeated to match.
-_DEALS = np.array(
+DEALS = np.array(
     [np.resize([*permutations([*range(len(RANKS))] * n, 3)], (_DEAL_COUNT, 3)) for n in (1, 2)],
     "u1",
 )
@@ -57,7 +57,7 @@ def start_game(g: Record, nodes: Tables) -> None:
         g["first"] = g["seating"]
     else:
         g["first"] = 1 - g["first"] if g["games_played"] else integer(g, GAME, 0, 1)
-    deal = _DEALS[g["suits"] - 1, np.uint8(integer(g, GAME, 0, _DEAL_COUNT - 1))]
+    deal = DEALS[g["suits"] - 1, np.uint8(integer(g, GAME, 0, _DEAL_COUNT - 1))]
     g["cards"][LEFT], g["cards"][RIGHT], g["undealt"], g["board"] = (
         deal[0],
         deal[1],

@@ -6,14 +6,13 @@ plan is the probability with which its own choices play each sequence.
 
 from collections import Counter
 from functools import cached_property
-from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.optimize import linprog
 
-from opponent_envs.poker.rules import chips_won
+from opponent_envs.poker.rules import DEALS, chips_won
 from opponent_envs.poker.tree import NO_CARD, NOBODY, RANKS, Tree
 
 _EMPTY = -1  # The sequence before a seat's first move.
@@ -66,8 +65,8 @@ class SequenceForm:
         self.payoffs = sparse.csr_array(entries, (self.size, self.size))
 
     def _visits(self, tree: Tree, nodes: np.ndarray) -> Visits:
-        deck = [*range(len(RANKS))] * tree.suits
-        deals = Counter(permutations(deck, 3))  # Without a board, the third card is never seen.
+        # Without a board, the third card is never seen.
+        deals = Counter(map(tuple, DEALS[tree.suits - 1].tolist()))
         rows = []
         for (*ranks, undealt), count in deals.items():
             last = {0: [_EMPTY, _EMPTY]}
@@ -112,9 +111,9 @@ class SequenceForm:
                 values[parents[state]] += best
         return BestResponse(values=values[-2:], action_values=by_state)
 
-    def regrets(self, plans: np.ndarray) -> np.ndarray:
-        """Return what each action loses against each opponent, if a best response follows it."""
-        action_values, turns = self.best_response(plans).action_values, self._decisions
+    def regrets(self, plans: np.ndarray, action_values: np.ndarray) -> np.ndarray:
+        """Return what each action loses against each opponent, given a best response's values."""
+        turns = self._decisions
         theirs = np.vstack([plans, np.ones(plans.shape[1])])[turns.other_sequence]
         reached = np.zeros((len(self.allowed), plans.shape[1]))
         np.add.at(reached, self._decided, turns.chance[:, None] * theirs)
@@ -127,7 +126,7 @@ class SequenceForm:
         count, allowed = len(self.allowed), self.allowed.ravel()
         later, roots = np.flatnonzero(self._parents != _EMPTY), 1.0 * (self._parents == _EMPTY)
         entries = np.ones(len(later)), (later, self._parents[later])
-        flows = sparse.kron(sparse.eye_array(count), np.ones((1, self._actions)), "csr")
+        flows = sparse.csr_array(np.eye(count).repeat(self._actions, 1))
         flows = flows - sparse.csr_array(entries, flows.shape)
         # The variables are the plan, and what it is sure of at each of the opponent's states.
         solution = linprog(

@@ -70,7 +70,9 @@ class Solver:
         records = batch.records
         records["node"], records["cards"][:, RIGHT], records["board"] = nodes, ranks, boards
         records["first"] = RIGHT ^ self.form.seats
-        probs = memoryless_probs(model, name, batch.spaces[RIGHT], *batch.observe(RIGHT))
+        seen, masks = batch.observe(RIGHT)
+        rng = np.random.default_rng(0)
+        probs = memoryless_probs(model, name, batch.spaces[RIGHT], seen, masks, rng)
         return np.einsum("sa,sab->sb", probs, np.eye(probs.shape[1])[self._played])
 
     def responses(self, opponent: Any) -> list[Response]:
@@ -107,10 +109,11 @@ class Solver:
         if seat.policies or opposition.switch_per_step or batch.episode.max_cycles:
             return None
         members, form = self._population(seat), self.form
-        values = form.best_response(members.plans).values
+        values, action_values = form.best_response(members.plans)
         if not opposition.changes:  # The draws of the opponent and of the seat are luck too.
             values[:] = self.game.seat_shares @ values @ members.weights
-        regrets = np.take_along_axis(form.regrets(members.plans), self._played[..., None], 1)
+        regrets = form.regrets(members.plans, action_values)
+        regrets = np.take_along_axis(regrets, self._played[..., None], 1)
         places = np.zeros(len(seat.names), int)
         places[members.types] = np.arange(len(members.types))
 

@@ -2,9 +2,7 @@
 
 from opponent_envs.core.record import LEFT, RIGHT, SIDE_NAMES, Record, Tables
 from opponent_envs.poker.rules import chips_won
-from opponent_envs.poker.tree import NO_CARD, NOBODY, RANKS, Tree
-
-_SEATS = ("first", "second")
+from opponent_envs.poker.tree import NO_CARD, NOBODY, RANKS, SEATS, Tree
 
 
 def caption(g: Record, tree: Tree) -> str:
@@ -29,9 +27,7 @@ def describe(g: Record, tree: Tree, nodes: Tables, for_player: bool) -> str:
     lines = [caption(g, tree)]
     for side in (LEFT, RIGHT):
         seat = side ^ g["first"]
-        facts = f"{_SEATS[seat]} seat, {node.stakes[seat]} in" + ", to move" * int(
-            node.seat == seat
-        )
+        facts = f"{SEATS[seat]} seat, {node.stakes[seat]} in" + ", to move" * int(node.seat == seat)
         lines.append(f"{names[side]}: {card(g['cards'], side, g['node'])} ({facts})")
     lines.append(f"betting: {betting(tree, g['node'], g['board']) or 'none yet'}")
     if g["hands"]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 RANKS = "JQK"
+SEATS = ("first", "second")
 NO_CARD = len(RANKS)  # In place of a rank: not dealt, or not shown.
 PAIR = len(RANKS)  # The hand above the ranks.
 FOLD, CALL, RAISE = range(3)  # Moves. A call of nothing is a check.
@@ -37,10 +38,6 @@ class InfoState(NamedTuple):
     node: int
     rank: int
     board: int
-
-    @property
-    def hand(self) -> int:
-        return PAIR if self.rank == self.board else self.rank
 
 
 @dataclass(frozen=True)

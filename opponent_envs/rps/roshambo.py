@@ -8,8 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from opponent_envs.core.game import Game
-from opponent_envs.core.layout import LayoutBox
 from opponent_envs.core.policies import Guest, MissingExtraError, Policy
 from opponent_envs.core.turn import Turn
 
@@ -51,7 +49,7 @@ class Bot(Guest):
 
     name: str
 
-    def policy(self, game: Game, space: LayoutBox) -> Policy:
+    def policy(self) -> Policy:
         return _BotPolicy(self.name.removeprefix(f"{PREFIX}:"))
 
 

@@ -102,7 +102,7 @@ class Solver:
 
     def _ask_policy(self, kind: int, step: int) -> np.ndarray:
         model, name = self.seat.players[kind], self.seat.names[kind]
-        parts, batch = [], self._onlooker
+        parts, batch, rng = [], self._onlooker, np.random.default_rng(step)
         for first in range(0, self.board.count, batch.size):
             some = self.board.situations[first : first + batch.size]
             records = batch.records[: len(some)]
@@ -111,7 +111,7 @@ class Solver:
             records["rival_seen_at"][:, RIGHT, 0] = self._game.width - 1 - some[:, 1]
             records["rival_seen_at"][:, RIGHT, 1] = some[:, 2]
             seen, masks = batch.observe(RIGHT, np.arange(len(some)))
-            parts.append(memoryless_probs(model, name, batch.spaces[RIGHT], seen, masks))
+            parts.append(memoryless_probs(model, name, batch.spaces[RIGHT], seen, masks, rng))
         return np.concatenate(parts)[None]
 
     def best_value(self, kind: int) -> float:
