@@ -39,6 +39,8 @@ if TYPE_CHECKING:
     from opponent_envs.core.screen import frame as frame
     from opponent_envs.core.seat import loaded as loaded
     from opponent_envs.core.setup import Setup as Setup
+    from opponent_envs.core.styles import read_style as read_style
+    from opponent_envs.core.styles import written as written
     from opponent_envs.core.turn import Turn as Turn
     from opponent_envs.outside.copies import faithful_copy as faithful_copy
     from opponent_envs.outside.drivers import ParallelDriver as ParallelDriver
@@ -69,6 +71,8 @@ _MODULES = {
     "Stack": "core.preprocessing",
     "vec_wrappers": "core.preprocessing",
     "with_stacked_layout": "core.preprocessing",
+    "read_style": "core.styles",
+    "written": "core.styles",
     "Turn": "core.turn",
     "LEFT": "core.record",
     "RIGHT": "core.record",

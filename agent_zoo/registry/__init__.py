@@ -17,10 +17,20 @@ from agent_zoo.registry.agents import (
 from agent_zoo.registry.games import game_id, short_name
 from agent_zoo.registry.plugins import PluginError, load_plugins, plugin_sources
 from agent_zoo.registry.presets import presets_of, register_preset
-from agent_zoo.registry.tasks import Measure, Reference, Task, all_tasks, find_task, register_task
+from agent_zoo.registry.tasks import (
+    CORE_SUITE,
+    Measure,
+    Reference,
+    Task,
+    all_tasks,
+    find_task,
+    register_task,
+    task_names,
+)
 
 __all__ = [
     "AGENTS",
+    "CORE_SUITE",
     "DRON_AGENTS",
     "MATCH_AGENTS",
     "TEAM_AGENTS",
@@ -42,4 +52,5 @@ __all__ = [
     "register_preset",
     "register_task",
     "short_name",
+    "task_names",
 ]

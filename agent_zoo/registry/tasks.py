@@ -28,6 +28,16 @@ _MATCH_SETTINGS: dict[str, dict[str, Any]] = {
     },
     "OpponentDQN": {"per_game_returns": True},
 }
+CORE_SUITE = (
+    "soccer-keepers-v1",
+    "soccer-duel-v1",
+    "quizbowl-buzzers-v1",
+    "battle-hunters-v1",
+    "kuhn-pace-v0",
+    "leduc-archetypes-v0",
+    "leduc-league-v0",
+    "rps-roshambo-v1",
+)
 Measure = Literal["reward", "wins", "aggregate"]
 
 
@@ -37,6 +47,8 @@ class Reference(Options):
     floor: float
     ceiling: float
     margin: float = Field(0.0, ge=0)  # Half the 95% interval of the gap, where it was measured.
+    # What the Bayesian player earns, who knows the set and must find the type out.
+    attainable: float | None = None
 
     @property
     def has_gap(self) -> bool:
@@ -53,7 +65,7 @@ class Task(Options):
     name: str
     summary: str
     game: str
-    opponents: dict[str, Any]  # By set: train, and perhaps validation and held-out.
+    opponents: dict[str, Any]  # By set: train, and perhaps validation, held-out and new-kinds.
     options: dict[str, Any]
     training_aids: dict[str, Any]
     test_options: dict[str, Any]
@@ -80,7 +92,7 @@ class Task(Options):
         return self.options["match_length"]
 
     def opponent(self, which: str) -> Any:
-        """Return the set "train", "validation" or "held-out", as `opponent=` takes it."""
+        """Return the set "train", "validation", "held-out" or "new-kinds", as an opponent."""
         if which not in self.opponents:
             raise ValueError(f"{self.name} has no set {which!r}, only {', '.join(self.opponents)}")
         return self.opponents[which]
@@ -112,6 +124,7 @@ def register_task(
     train: Any,
     validation: Any = None,
     held_out: Any = None,
+    new_kinds: Any = None,
     steps: int = 1_000_000,
     match_length: int = 1,
     summary: str = "",
@@ -131,6 +144,7 @@ def register_task(
         such for an even mixture.
     :param validation: others, to choose settings on.
     :param held_out: others again, for the score to report.
+    :param new_kinds: a second part of that score: opponents unlike any in the other sets.
     :param steps: every agent's training budget, in steps of a game.
     :param match_length: the games of a match against one opponent.
     :param summary: a line for `agent-zoo list` and the report.
@@ -148,12 +162,12 @@ def register_task(
     :param options: the game's options, such as `switch_per_game=0.05`.
     """
     check_name("a task", name)
-    if name in _OURS or name.lower() in map(short_name, REGISTRY):
+    if name in (*_OURS, "all", "core") or name.lower() in map(short_name, REGISTRY):
         raise ValueError(f"the task's name {name!r} is taken")
     if train is None or "opponent" in options:
         raise ValueError("give a task's opponents as train=, validation= and held_out=")
     env_id = game if game in REGISTRY else game_id(game)
-    sets = {"train": train, "validation": validation, "held-out": held_out}
+    sets = {"train": train, "validation": validation, "held-out": held_out, "new-kinds": new_kinds}
     opponents = {
         which: dict.fromkeys(given, 1) if isinstance(given, list | tuple) else given
         for which, given in sets.items()
@@ -197,6 +211,13 @@ def find_task(name: str) -> Task:
     if name not in all_tasks():
         raise ValueError(f"unknown task {name!r}; the tasks are {', '.join(_TASKS)}. {HINT}")
     return _TASKS[name]
+
+
+def task_names(text: str) -> list[str]:
+    """Read "all", "core", or names joined by commas."""
+    groups = {"all": list(all_tasks()), "core": CORE_SUITE}
+    words = map(str.strip, text.split(","))
+    return list(dict.fromkeys(name for word in words for name in groups.get(word, [word])))
 
 
 for _name, _values in json.loads((files(__package__) / "tasks.json").read_text()).items():

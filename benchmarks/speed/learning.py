@@ -1,11 +1,16 @@
 """The learners' rates, and OpponentDQN's updates beside stock SB3's DQN and sbx's."""
 
-import os
 import subprocess
 import sys
 import tempfile
 
 from benchmarks.speed.timing import best_rate
+
+_LAUNCHER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def _model(library, batch_size):
@@ -66,16 +71,7 @@ def peak_memory(agent, scenario, preset):
     """Return the most bytes held by a short run, its test included."""
     with tempfile.TemporaryDirectory() as out:
         words = ["battle", "--agent", agent, "--scenario", scenario, "--steps=110000", "--out", out]
-        command = [
-            sys.executable,
-            "-m",
-            "agent_zoo",
-            "train",
-            *words,
-            "--set=epochs=1",
-            f"--preset={preset}",
-        ]
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return 1024 * usage.ru_maxrss
+        words += ["--set=epochs=1", f"--preset={preset}"]
+        # Through a small process, since a child's peak starts from that of its parent.
+        launcher = [sys.executable, "-c", _LAUNCHER, sys.executable, "-m", "agent_zoo", "train"]
+        return 1024 * int(subprocess.check_output([*launcher, *words]))

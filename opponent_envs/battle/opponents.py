@@ -23,7 +23,7 @@ from opponent_envs.core.jit import rule
 from opponent_envs.core.options import Options
 from opponent_envs.core.record import Record, Tables
 from opponent_envs.core.streams import uniform
-from opponent_envs.core.styles import grid
+from opponent_envs.core.styles import POPULATION_SIZE, grid, population
 
 _NONE = -1
 _WHOLE_MAP = 50.0
@@ -58,6 +58,14 @@ STYLES = {
 }
 SCRIPTS = tuple(STYLES)
 RETARGET, FOCUS, SPACING, ALERT, RETREAT, PREY = range(len(Tactics.model_fields))
+_draws = np.random.RandomState(0)  # NumPy never changes this generator's streams.
+_HUNTERS = population(
+    "hunters-v1",
+    "attack_closest",
+    prey=np.resize([1, 2], POPULATION_SIZE),
+    focus=_draws.uniform(0.6, 1, POPULATION_SIZE),
+    retarget=_draws.uniform(0, 1, POPULATION_SIZE),
+)
 # A versioned mixture never changes: other members make a new version.
 MIXTURES = {
     "mixed": dict.fromkeys(SCRIPTS, 1.0),
@@ -65,6 +73,11 @@ MIXTURES = {
     "hunters-v0/held-out": grid(
         "attack_closest", prey=(1, 2), focus=[0.8], retarget=[0.3], spacing=(0, 0.4)
     ),
+    **_HUNTERS,
+    "hunters-v1/new-kinds": {
+        **grid("kite", prey=(1, 2), focus=(0.5, 1), spacing=(0.4, 0.6, 0.8)),
+        **grid("defensive", prey=(1, 2), focus=(0.5, 1), alert=(8, 12, 50)),
+    },
 }
 
 

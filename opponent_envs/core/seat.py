@@ -5,7 +5,7 @@ import numbers
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import entry_points
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,13 @@ from opponent_envs.core.record import MAX_ADAPTIVE_TYPES
 from opponent_envs.core.styles import Style, read_style
 
 _ZOO_PREFIX = "zoo:"
+
+
+class _Opened(NamedTuple):
+    """A player that was given by its path."""
+
+    name: str
+    player: Any
 
 
 class Seat:
@@ -60,7 +67,8 @@ class Seat:
             elif player is None:
                 raise _unknown(game, player)
             else:
-                row = rows[add_row(_name(player), loaded(player))]
+                named = player if isinstance(player, _Opened) else (_name(player), player)
+                row = rows[add_row(*named)]
                 row[PLAYER] = len(scripts)
             row[WEIGHT] += weight
         before = earlier[0]._numbering if earlier else Numbering()
@@ -100,6 +108,9 @@ def _flatten(game: Game, opponent: Any, share: float) -> Iterator[tuple[Any, flo
         if not found:
             raise _unknown(game, opponent)
         opponent = found
+    elif isinstance(opponent, str | os.PathLike):
+        opened = loaded(opponent)  # A population's folder opens as a mixture.
+        opponent = opened if isinstance(opened, Mapping) else _Opened(str(opponent), opened)
     if not isinstance(opponent, Mapping):
         yield opponent, share
         return
@@ -134,8 +145,6 @@ def _load(source: str | os.PathLike[str]) -> Any:
 def _name(player: Any) -> str:
     if isinstance(player, Guest):
         return player.name
-    if isinstance(player, str | os.PathLike):
-        return str(player)
     return getattr(player, "__name__", type(player).__name__)
 
 

@@ -2,8 +2,10 @@
 
 import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
 
 from opponent_envs.core.options import Options
 
@@ -11,6 +13,8 @@ if TYPE_CHECKING:
     from opponent_envs.core.game import Game
 
 _CALL = re.compile(r"\s*(\w+)\s*\(([^()]*)\)\s*")
+_SPLIT = {"train": 32, "validation": 24, "held-out": 24}
+POPULATION_SIZE = sum(_SPLIT.values())
 
 
 class Style(NamedTuple):
@@ -40,5 +44,24 @@ def read_style(game: "Game", text: str) -> Style | None:
 def grid(script: str, **choices: Iterable[float]) -> dict[str, float]:
     """Return the even mixture of a script under every combination of these parameters."""
     combinations = itertools.product(*choices.values())
-    listed = (",".join(map("{}={}".format, choices, values)) for values in combinations)
-    return {f"{script}({each})": 1.0 for each in listed}
+    return {written(script, dict(zip(choices, values))): 1.0 for values in combinations}
+
+
+def written(script: str, parameters: Mapping[str, float]) -> str:
+    """Return a script under these parameters, as `opponent=` takes it."""
+    return f"{script}({','.join(f'{name}={value}' for name, value in parameters.items())})"
+
+
+def population(
+    name: str, script: str, **columns: Sequence[float] | np.ndarray
+) -> dict[str, dict[str, float]]:
+    """Return the mixtures NAME/train, NAME/validation and NAME/held-out of a script.
+
+    Each parameter has a value for each of `POPULATION_SIZE` members, which are dealt out in order.
+    """
+    rows = zip(*(np.round(column, 3).tolist() for column in columns.values()), strict=True)
+    members = (written(script, dict(zip(columns, row))) for row in rows)
+    return {
+        f"{name}/{part}": dict.fromkeys(itertools.islice(members, size), 1.0)
+        for part, size in _SPLIT.items()
+    }

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 from pydantic import Field
 
 from opponent_envs.core import record
@@ -10,7 +11,7 @@ from opponent_envs.core.options import Options
 from opponent_envs.core.players import is_new
 from opponent_envs.core.record import Record, Tables
 from opponent_envs.core.streams import integer, uniform
-from opponent_envs.core.styles import grid
+from opponent_envs.core.styles import POPULATION_SIZE, grid, population
 from opponent_envs.quizbowl.populations import (
     PACE,
     PAST_ANSWERS,
@@ -37,6 +38,14 @@ class Buzzer(Options):
 
 
 _HEARD, _SPREAD, _ACCURACY = range(len(Buzzer.model_fields))
+_draws = np.random.RandomState(0)  # NumPy never changes this generator's streams.
+_BUZZERS = population(
+    "buzzers-v1",
+    "buzzer",
+    heard=_draws.uniform(0.1, 0.7, POPULATION_SIZE),
+    spread=_draws.uniform(0.02, 0.08, POPULATION_SIZE),
+    accuracy=abs(np.resize([0, 1], POPULATION_SIZE) - _draws.uniform(0, 0.1, POPULATION_SIZE)),
+)
 # A versioned mixture never changes: other members make a new version.
 MIXTURES = {
     "mixed": {"impulsive": 0.5, "conservative": 0.5},
@@ -44,6 +53,13 @@ MIXTURES = {
     "buzzers-v0/held-out": grid("buzzer", heard=(0.1, 0.22, 0.38, 0.7), accuracy=(0, 1)),
     "extremes-v0/train": grid("buzzer", heard=(0.2, 0.5), accuracy=(0, 1)),
     "extremes-v0/held-out": grid("buzzer", heard=(0.25, 0.4), accuracy=(0.05, 0.95)),
+    **_BUZZERS,
+    "buzzers-v1/new-kinds": {
+        **grid("buzzer", heard=(0.3, 0.45, 0.6), spread=(0.2, 0.3), accuracy=(0.02, 0.98)),
+        **grid("buzzer", heard=(0.05, 0.8, 0.95), spread=[0.03], accuracy=(0.02, 0.98)),
+        **grid("buzzer", heard=(0.2, 0.4, 0.6), accuracy=(0.35, 0.65)),
+        **dict.fromkeys(SCRIPTS[: len(POPULATIONS)], 1.0),
+    },
 }
 
 FIELDS: list[record.Field] = [
@@ -114,11 +130,11 @@ def plan(g: Record, tables: Tables, side: int) -> None:
         return
     if is_new(g, side):
         _draw_person(g, tables, side)
-    population, pace, skill = POPULATIONS[g["player"][side]], g["pace"][side], g["skill"][side]
-    word, difficulty = buzz_word(population, pace, g["length"], uniform(g, side)), uniform(g, side)
+    people, pace, skill = POPULATIONS[g["player"][side]], g["pace"][side], g["skill"][side]
+    word, difficulty = buzz_word(people, pace, g["length"], uniform(g, side)), uniform(g, side)
     g["planned_word"][side] = word
-    g["right_as_planned"][side] = difficulty < accuracy(population, pace, skill, word / g["length"])
-    g["right_at_end"][side] = difficulty < accuracy(population, pace, skill, 1.0)
+    g["right_as_planned"][side] = difficulty < accuracy(people, pace, skill, word / g["length"])
+    g["right_at_end"][side] = difficulty < accuracy(people, pace, skill, 1.0)
 
 
 @rule

@@ -14,6 +14,7 @@ from opponent_envs.soccer.rules import (
     SOUTH,
     STAND,
     destination,
+    direction,
     facing,
     low_goal_row,
 )
@@ -27,9 +28,13 @@ class Duellist(Options):
     dashes: bool = False
     cut: float = Field(0.5, ge=0, le=1)  # north with this chance,
     feint: int = Field(0, ge=-1, le=1)  # after a step north (1) or south (-1), if that is safe.
+    # It keeps a running mean, at this rate, of the row that its rival made for at each guess,
+    learns: float = Field(0.0, ge=-1, le=1)  # and covers the likelier one; below 0, the other.
+    trust: float = Field(1.0, ge=0, le=1)  # The chance that it goes by that, and not by `lean`.
+    order: int = Field(0, ge=0, le=1)  # With 1, the mean is of whether the rival repeats its row.
 
 
-_GUESSES, _LEAN, _DASHES, _CUT, _FEINT = range(len(Duellist.model_fields))
+_GUESSES, _LEAN, _DASHES, _CUT, _FEINT, LEARNS, _TRUST, _ORDER = range(len(Duellist.model_fields))
 # A phase is the dash's stage, plus _GUESSED once the guess is spent.
 _UNSPENT, _FEINTED, _DASHED, _GUESSED = range(4)
 PHASES = 2 * _GUESSED
@@ -94,9 +99,36 @@ def _add(actions: int, chance: float, row: np.ndarray) -> None:
 
 
 @rule
+def watch(g: Record, side: int) -> None:
+    """Before a step: let a learner that is about to guess note its rival's row."""
+    if g["style"][side, LEARNS] != 0 and _guessing(g, side):
+        g["watched_row"][side] = g["y"][1 - side] + 1
+
+
+@rule
+def learn(g: Record, side: int) -> None:
+    """After that step: take in the row that the rival made for, even if it was tackled."""
+    y = g["watched_row"][side] - 1 + direction(g["actions"][1 - side, 0])[1]
+    row = 1 if y > low_goal_row(g) else -1
+    seen = row * g["last_row"][side] if g["style"][side, _ORDER] else row
+    g["habit"][side] += abs(g["style"][side, LEARNS]) * (seen - g["habit"][side])
+    g["last_row"][side], g["watched_row"][side] = row, 0
+
+
+@rule
+def _lean(g: Record, side: int) -> float:
+    style = g["style"][side]
+    expected = style[LEARNS] * g["habit"][side] * (g["last_row"][side] if style[_ORDER] else 1)
+    if expected == 0:
+        return style[_LEAN]
+    return style[_LEAN] + style[_TRUST] * ((expected > 0) - style[_LEAN])
+
+
+@rule
 def _defend(g: Record, side: int, row: np.ndarray) -> None:
-    low, lean, (_, y, _, dy) = low_goal_row(g), g["style"][side, _LEAN], view(g, side)
+    low, (_, y, _, dy) = low_goal_row(g), view(g, side)
     if _guessing(g, side):
+        lean = _lean(g, side)
         _add(_to_mouth(g, side, low + 1), lean, row)
         _add(_to_mouth(g, side, low), 1 - lean, row)
     else:

@@ -1,6 +1,34 @@
 """Named mixtures. A versioned one never changes: other members make a new version."""
 
-from opponent_envs.core.styles import grid
+import numpy as np
+
+from opponent_envs.core.styles import POPULATION_SIZE, grid, population
+
+_draws = np.random.RandomState(0)  # NumPy never changes this generator's streams.
+_PAIRS = POPULATION_SIZE // 2
+
+
+def _lapses() -> np.ndarray:
+    """Return how often each member breaks a habit: mostly seldom, and a few one time in four."""
+    return _draws.beta(0.35, 6, POPULATION_SIZE)
+
+
+# In pairs that differ in the sign of `learns`, so that no fixed choice of a row gains anything.
+_KEEPERS = population(
+    "keepers-v1",
+    "keeper",
+    learns=np.outer(_draws.uniform(0.2, 1, _PAIRS), [1, -1]).ravel(),
+    trust=_draws.uniform(0.8, 1, _PAIRS).repeat(2),
+)
+_DUELLISTS = population(
+    "duellists-v1",
+    "feinter",
+    guesses=[1] * POPULATION_SIZE,
+    # Each habit is north or south in turn, with lapses.
+    lean=abs(np.resize([0, 1], POPULATION_SIZE) - _lapses()),
+    cut=abs(np.resize([0, 0, 1, 1], POPULATION_SIZE) - _lapses()),
+    feint=np.resize([0] * 4 + [1] * 4, POPULATION_SIZE),
+)
 
 MIXTURES = {
     "mixed": {"offensive": 0.5, "defensive": 0.5},
@@ -10,6 +38,16 @@ MIXTURES = {
     "duellists-v0/held-out": grid(
         "feinter", guesses=[1], lean=(0.1, 0.9), cut=(0.1, 0.9), feint=[-1]
     ),
+    **_KEEPERS,
+    "keepers-v1/new-kinds": grid(
+        "keeper", learns=(-1, -0.6, -0.3, 0.3, 0.6, 1), trust=(0.82, 0.87, 0.93, 0.98), order=[1]
+    ),
+    **_DUELLISTS,
+    "duellists-v1/new-kinds": {
+        **grid("feinter", guesses=[1], lean=(0, 0.1, 0.9, 1), cut=(0, 0.1, 0.9, 1), feint=[-1]),
+        **grid("keeper", lean=(0.05, 0.95)),
+        **grid("feinter", cut=(0.05, 0.95), feint=(-1, 0, 1)),
+    },
     "biased-v0/train": grid("biased", toward=range(5), bias=[0.3]),
     "biased-v0/held-out": grid("biased", toward=range(5), bias=(0.15, 0.5)),
 }

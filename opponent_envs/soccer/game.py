@@ -1,7 +1,7 @@
 """Soccer's options, and its parts put together."""
 
 from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field
@@ -23,7 +23,7 @@ _RULES = Rules(
     start_game=rules.start_game,
     script=opponents.script,
     advance=rules.advance,
-    remember=history.remember,
+    remember=opponents.remember,
     observe=observations.observe,
     state=observations.state,
     position=rules.position,
@@ -86,6 +86,10 @@ class Soccer(Game):
             g[name] = getattr(self, name)
         g["possession_reward"], g["extended"] = self.possession_reward, self.features == "extended"
         return g
+
+    def as_faced_by(self, side: int) -> Self:
+        other = {"left": "right", "right": "left"}.get(self.kick_off, self.kick_off)
+        return self if side == LEFT else self.model_copy(update={"kick_off": other})
 
     def check_script(self, name: str) -> None:
         entries = self.situation_count * self.max_steps

@@ -6,7 +6,7 @@ from opponent_envs.core.jit import rule
 from opponent_envs.core.players import is_new
 from opponent_envs.core.record import Field, Record, Tables
 from opponent_envs.core.streams import uniform
-from opponent_envs.soccer import duellists, equilibrium
+from opponent_envs.soccer import duellists, equilibrium, history
 from opponent_envs.soccer.heuristics import favourite_actions, spread
 from opponent_envs.soccer.rules import ACTION_COUNT
 
@@ -20,7 +20,11 @@ STYLES = {
 NEED_MINIMAX = frozenset(SCRIPTS[MINIMAX:])  # These also read the clock.
 
 FIELDS: list[Field] = [
-    ("phase", "i4", (2,)),  # All that a script remembers. It lasts a game.
+    ("phase", "i4", (2,)),  # What a script remembers within a game.
+    # What a keeper that learns remembers within a match. North is 1, and south -1.
+    ("habit", "f8", (2,)),
+    ("last_row", "i4", (2,)),
+    ("watched_row", "i4", (2,)),  # Its rival's row + 1, during the step of a guess.
     ("probs", "f8", (ACTION_COUNT,)),  # Scratch.
 ]
 
@@ -51,6 +55,10 @@ def next_phase(g: Record, side: int) -> int:
 def script(g: Record, tables: Tables, side: int) -> None:
     if g["steps"] == 0 or is_new(g, side):
         g["phase"][side] = 0
+    if is_new(g, side):
+        g["habit"][side] = g["last_row"][side] = 0
+    if KEEPER <= g["player"][side] <= FEINTER:
+        duellists.watch(g, side)
     weights, total, choice = g["probs"][:], 0.0, 0
     state_probs(g, tables, side, weights)
     for action in range(ACTION_COUNT):
@@ -59,3 +67,11 @@ def script(g: Record, tables: Tables, side: int) -> None:
     for action in range(ACTION_COUNT - 1):
         choice += draw >= weights[action]
     g["actions"][side, 0], g["phase"][side] = choice, next_phase(g, side)
+
+
+@rule
+def remember(g: Record, tables: Tables) -> None:
+    history.remember(g, tables)
+    for side in range(2):
+        if g["watched_row"][side]:
+            duellists.learn(g, side)

@@ -1,6 +1,6 @@
 """Exact best responses, by backward induction over the clock, the pitch and a script's memory."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -11,9 +11,10 @@ from opponent_envs.core.jit import kernel
 from opponent_envs.core.players import PLAYER, STYLE, WEIGHT
 from opponent_envs.core.policies import memoryless_probs
 from opponent_envs.core.record import RIGHT, Tables
-from opponent_envs.core.responses import Response
+from opponent_envs.core.responses import NotSolvableError, Response
 from opponent_envs.soccer import opponents
 from opponent_envs.soccer.board import DIGEST, Board, set_up
+from opponent_envs.soccer.duellists import LEARNS
 from opponent_envs.soccer.game import Soccer
 from opponent_envs.soccer.rules import ACTION_COUNT
 
@@ -79,6 +80,8 @@ class Solver:
             return Conduct(probs, np.zeros((1, self.board.count), np.int8))
         row, count = self.seat.lineup[kind], self.board.count
         script = (*opponents.SCRIPTS, "random")[int(row[PLAYER])]
+        if opponents.phase_count(script) > 1 and row[STYLE + LEARNS]:
+            raise NotSolvableError(f"{self.seat.names[kind]} learns from game to game")
         next_phases = np.zeros((opponents.phase_count(script), count), np.int8)
         records, tables = self._game.template().reshape(1), self._game.tables_for({script})
         records["player"], records["style"] = row[PLAYER], row[STYLE:]
@@ -114,14 +117,19 @@ class Solver:
             parts.append(memoryless_probs(model, name, batch.spaces[RIGHT], seen, masks, rng))
         return np.concatenate(parts)[None]
 
-    def best_value(self, kind: int) -> float:
-        board, (probs, next_phases) = self.board, self.conduct(kind)
+    def backed_up(self, conduct: Conduct) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield each step's values and action values, from the last back, in reused arrays."""
+        board, (probs, next_phases) = self.board, conduct
         values, earlier = np.tile(board.final_values(), (2, len(next_phases), 1))
         action_values = np.empty((*next_phases.shape, ACTION_COUNT))
         for step in reversed(range(board.steps)):
             back_up(board.following, probs(step), next_phases, values, action_values, earlier)
             values, earlier = earlier, values
-        return float(board.starts @ values[0, : board.count])
+            yield values, action_values
+
+    def best_value(self, kind: int) -> float:
+        *_, (values, _) = self.backed_up(self.conduct(kind))
+        return float(self.board.starts @ values[0, : self.board.count])
 
     def responses(self) -> list[Response]:
         names, weights = self.seat.names, self.seat.lineup[:, WEIGHT].tolist()
