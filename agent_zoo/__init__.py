@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from opponent_envs.exports import lazily
 
 if TYPE_CHECKING:
+    from agent_zoo.benchmark.results import load_results as load_results
     from agent_zoo.common.pettingzoo_team import PettingZooTeam as PettingZooTeam
     from agent_zoo.common.schedules import Decay as Decay
     from agent_zoo.common.soap import Soap as Soap
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from agent_zoo.networks.policies import PlainFeaturesPolicy as PlainFeaturesPolicy
     from agent_zoo.networks.policies import PlainPolicy as PlainPolicy
     from agent_zoo.populations.self_play import SelfPlay as SelfPlay
+    from agent_zoo.populations.variations import with_variations as with_variations
     from agent_zoo.quizbowl import load_guesser as load_guesser
     from agent_zoo.registry import register_agent as register_agent
     from agent_zoo.registry import register_preset as register_preset
@@ -61,6 +63,8 @@ _MODULES = {
     "Settings": "learners.settings",
     "evaluate": "evaluation.scores",
     "load": "runs.loading",
+    "load_results": "benchmark.results",
+    "with_variations": "populations.variations",
     "load_guesser": "quizbowl",
     **{
         f"{network}Policy": "networks.policies"

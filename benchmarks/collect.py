@@ -12,7 +12,7 @@ from agent_zoo.benchmark.entries import FILE_NAME, read_entry
 from agent_zoo.registry import DRON_AGENTS, short_name
 from agent_zoo.runs.folder import RunFolder
 from agent_zoo.runs.grouping import find_runs
-from agent_zoo.runs.loading import PRETRAINED
+from agent_zoo.runs.sources import PRETRAINED
 from benchmarks import RESULTS
 
 
@@ -30,8 +30,7 @@ def ship(run, name=None):
     copy(run, target)
     if run.kept_opponents.exists():
         shutil.copytree(run.kept_opponents, RunFolder(target).kept_opponents, dirs_exist_ok=True)
-    weights = {name: value for name, value in snapshot.tensors.items() if name.startswith("policy")}
-    RunFolder(target).save_weights(snapshot._replace(tensors=weights))
+    RunFolder(target).save_weights(snapshot.for_playing())
 
 
 if __name__ == "__main__":

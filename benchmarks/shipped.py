@@ -1,8 +1,8 @@
 """The table of the shipped agents: each one's score and budget."""
 
 from agent_zoo.runs.folder import RunFolder
-from agent_zoo.runs.loading import locate, shipped_agents
 from agent_zoo.runs.report import markdown_table
+from agent_zoo.runs.sources import locate, shipped_agents
 
 
 def tables():

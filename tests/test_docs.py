@@ -7,7 +7,7 @@ import pytest
 
 import agent_zoo
 from agent_zoo.runs.folder import RunFolder
-from agent_zoo.runs.loading import locate, shipped_agents
+from agent_zoo.runs.sources import locate, shipped_agents
 from benchmarks.tables import filled_pages
 
 ROOT = Path(__file__).parents[1]

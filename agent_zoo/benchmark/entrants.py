@@ -10,11 +10,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Literal, NamedTuple
 
-from agent_zoo.benchmark.files import key_of
 from agent_zoo.registry import AGENTS, Task, find_agent, load_plugins, plugin_sources
 from agent_zoo.registry.plugins import HINT, import_file, import_module
 from agent_zoo.runs.fingerprints import Fingerprint, agent_digest, fingerprint, stored_digest
-from agent_zoo.runs.loading import load, shipped_agents
+from agent_zoo.runs.loading import load
+from agent_zoo.runs.sources import shipped_agents
+from agent_zoo.runs.stored import key_of
 from agent_zoo.runs.user_code import code_of, digest, files_of, module_of
 
 

@@ -9,9 +9,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from pydantic import Field, PrivateAttr
 
-from agent_zoo.benchmark.files import Stored, key_of
 from agent_zoo.benchmark.task_records import TaskRecord
 from agent_zoo.common.releases import PACKAGE
+from agent_zoo.evaluation.predictions import Accuracy
+from agent_zoo.runs.stored import Stored, key_of
 
 FILE_NAME = "benchmark.json"
 SWITCH_OFFSETS = range(-3, 7)  # In games. The new type's first is 0.
@@ -40,6 +41,13 @@ class Entry(Stored):
     version: str = ""  # A digest of the agent's code or weights, its settings and the release.
     task_version: str = Field("", pattern="^[0-9a-f]*$")
     settings: dict[str, Any] = Field(default_factory=dict)  # What --set was given.
+    trials: int = 0  # Of the search that chose `tuned`.
+    tuned: dict[str, float] = Field(default_factory=dict)
+    told: list[str] | None = None  # What training showed it, if the agent says.
+    # For each set, and for its "action" or its "type".
+    predictions: dict[str, dict[str, Accuracy]] = Field(default_factory=dict)
+    against_response: float | None = None  # With --exploit, for the first seed.
+    no_cross_play: str = ""  # Why the task has none.
     releases: dict[str, str] = Field(default_factory=dict)
     date: str = ""
 
@@ -113,6 +121,7 @@ def _identity(entry: Entry) -> str:
 def _notes(entry: Entry) -> list[str]:
     settings = [f"{name}={json.dumps(value)}" for name, value in sorted(entry.settings.items())]
     settings += [f"{entry.matches:,} matches"] if entry.matches else []
+    settings += ["tuned"] if entry.trials else []
     if entry.steps == entry.record.steps:
         return settings
     return [f"{entry.steps:,} steps" if entry.steps else "came trained", *settings]
@@ -120,6 +129,7 @@ def _notes(entry: Entry) -> list[str]:
 
 _DISTINCTIONS: tuple[Callable[[Entry], str], ...] = (
     lambda entry: entry.source,
+    lambda entry: f"{entry.trials} trials",
     lambda entry: f"release {entry.release}",
     lambda entry: f"version {_identity(entry)}",
 )

@@ -7,7 +7,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from agent_zoo.benchmark.entries import entry_key
-from agent_zoo.benchmark.files import Stored
+from agent_zoo.runs.stored import Stored
 
 FILE_NAME = "origin.json"
 

@@ -4,14 +4,13 @@ import html
 import io
 from collections.abc import Iterable, Mapping, Sequence
 
-import numpy as np
 from matplotlib import rc_context
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from agent_zoo.benchmark.entries import SWITCH_OFFSETS, Groups
-from agent_zoo.benchmark.tables import ranked, record_of, score_table
-from agent_zoo.runs.over_seeds import draw_band
+from agent_zoo.benchmark import figures
+from agent_zoo.benchmark.entries import Groups
+from agent_zoo.benchmark.ranking import Ranking
+from agent_zoo.benchmark.tables import modelling_table, ranked, record_of, score_table
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem;
@@ -22,9 +21,8 @@ table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .25rem .8rem; text-align: right; border-bottom: 1px solid #e6e9ee }
 td { white-space: nowrap }
 tr > :first-child { text-align: left }
-svg { width: 100%; height: auto; margin-top: 1rem }
+svg { max-width: 100%; height: auto; margin-top: 1rem }
 """
-_UNITS = {"reward": "reward a game", "aggregate": "reward a game", "wins": "share of games won"}
 
 
 def cross_play_matrix(groups: Groups) -> dict[tuple[str, str], float]:
@@ -53,75 +51,7 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str | float]], scale: 
     return f"<div><table><tr>{top}</tr>{body}</table></div>"
 
 
-def _finish(axes: Axes, title: str, xlabel: str) -> None:
-    axes.set_title(title, fontsize=10)
-    axes.set_xlabel(xlabel)
-    axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
-    axes.spines[["top", "right"]].set_visible(False)
-
-
-def _mark_references(axes: Axes, groups: Groups, which: str) -> None:
-    if marks := record_of(groups).references.get(which):
-        axes.axhline(marks.floor, color="grey", lw=1, ls=":", label="floor")
-        axes.axhline(marks.ceiling, color="grey", lw=1, ls="--", label="ceiling")
-
-
-def _with_legend(figure: Figure) -> Figure:
-    legend = figure.axes[0].get_legend_handles_labels()
-    columns = min(5, max(1, 110 // (8 + max(map(len, legend[1])))))
-    figure.legend(*legend, loc="outside lower center", ncols=columns, frameon=False)
-    return figure
-
-
-def curves(groups: Groups) -> Figure:
-    """Plot the result of each game of a match against each set, and around a switch."""
-    task, groups = record_of(groups), ranked(groups)
-    entries = [entry for each in groups.values() for entry in each]
-    switches = any(value is not None for entry in entries for value in entry.around_switch)
-    figure = Figure(figsize=(10, 3.8), layout="constrained")
-    panels = figure.subplots(1, len(task.sets) + switches, sharey=True, squeeze=False)[0]
-    for number, (label, seeds) in enumerate(groups.items()):
-        for axes, which in zip(panels, task.sets):
-            results = [entry.by_game[which] for entry in seeds]
-            draw_band(axes, range(1, task.match_length + 1), results, label, number)
-        if switches:
-            around = np.array([entry.around_switch for entry in seeds], float)
-            draw_band(panels[-1], SWITCH_OFFSETS, around, label, number)
-    for axes, which in zip(panels, task.sets):
-        _finish(axes, f"{which} opponents", "game of the match")
-        _mark_references(axes, groups, which)
-    if switches:
-        _finish(panels[-1], "around a switch between train opponents", "games since the switch")
-        _mark_references(panels[-1], groups, "train")
-    panels[0].set_ylabel(_UNITS[task.measure])
-    return _with_legend(figure)
-
-
-def learning_curves(groups: Groups) -> Figure | None:
-    """Plot the tests during training of each agent that has any."""
-    figure = Figure(figsize=(10, 3.8), layout="constrained")
-    axes = figure.subplots()
-    for number, (label, entries) in enumerate(ranked(groups).items()):
-        if seeds := [np.array(entry.curve).T for entry in entries if entry.curve]:
-            # Seeds may report at different steps: show the span that all of them cover.
-            steps = np.unique(np.concatenate([each[0] for each in seeds]))
-            first, last = max(each[0, 0] for each in seeds), min(each[0, -1] for each in seeds)
-            steps = steps[(first <= steps) & (steps <= last)]
-            draw_band(axes, steps, [np.interp(steps, *each) for each in seeds], label, number)
-            axes.lines[-1].set_marker(".")
-    if not axes.lines:
-        return None
-    _finish(axes, "learning, against the train opponents", "training steps")
-    axes.xaxis.set_major_formatter("{x:,.0f}")
-    axes.set_ylabel(_UNITS["reward"])
-    if record_of(groups).measure == "reward":
-        _mark_references(axes, groups, "train")
-    return _with_legend(figure)
-
-
-def _svg(figure: Figure | None) -> str:
-    if figure is None:
-        return ""
+def _svg(figure: Figure) -> str:
     text = io.StringIO()
     with rc_context({"svg.hashsalt": "report"}):
         figure.savefig(
@@ -130,16 +60,68 @@ def _svg(figure: Figure | None) -> str:
     return text.getvalue()[text.getvalue().index("<svg") :]
 
 
+def _unmet(groups: Groups, left: str, right: str) -> str:
+    for one, other in ((left, right), (right, left)):
+        if any(groups[other][0].key in entry.cross_play_failures for entry in groups[one]):
+            return "failed"
+    return "not met"
+
+
 def _cross_play(groups: Groups) -> str:
-    if not (matrix := cross_play_matrix(groups)):
+    names, matrix = list(ranked(groups)), cross_play_matrix(groups)
+    if reason := next((e.no_cross_play for g in groups.values() for e in g if e.no_cross_play), ""):
+        return f"<h3>Cross-play</h3><p>There is none, since {html.escape(reason)}.</p>"
+    if not (matrix or any(e.cross_play_failures for g in groups.values() for e in g)):
         return ""
-    names = list(ranked(groups))
-    rows = [[left, *(matrix.get((left, right), "") for right in names)] for left in names]
+    rows = [[a, *(matrix.get((a, b), _unmet(groups, a, b)) for b in names)] for a in names]
+    cells = {cell for row in rows for cell in row[1:]}
+    failures = {why for g in groups.values() for e in g for why in e.cross_play_failures.values()}
+    notes = [f"Failed: {html.escape(why)}." for why in sorted(failures)]
+    if "not met" in cells:
+        notes.append(
+            "Not met: an agent is played against the zoo's runs that lie in its folder when it is "
+            "scored, if their code is unchanged. Other agents are not kept there to be met."
+        )
     return (
         "<h3>Cross-play</h3><p>The row's reward a game from the left seat, against the column in "
         "the right seat, for the first seed of each. None trained against another, nor "
         "in the right seat.</p>"
-        + _table(["left \\ right", *names], rows, max(*map(abs, matrix.values()), 1e-9))
+        + _table(["left \\ right", *names], rows, max(1e-9, *map(abs, matrix.values()), 0))
+        + "".join(f"<p>{note}</p>" for note in notes)
+    )
+
+
+def _ranking(ranking: Ranking) -> str:
+    if not ranking.estimates:
+        return ""
+    unranked = (
+        f"<li>{html.escape(label)} lacks {html.escape(', '.join(tasks))}.</li>"
+        for label, tasks in ranking.lacking.items()
+    )
+    chances = (
+        "<h3>The probability of improvement</h3><p>The chance, in percent, that a run of the row "
+        f"beats one of the column on a task drawn at random ({ranking.columns[0]}).</p>"
+        + _table(*ranking.improvement_table())
+    )
+    return (
+        f"<h2>Ranking</h2><p>Over {html.escape(', '.join(ranking.suite))}: the interquartile mean "
+        "of all runs' scores, in percent, with a 95% stratified bootstrap interval. Held-out is "
+        "the mean of a task's new members and its new kinds. The worst task is by its mean in the "
+        "first column.</p>"
+        + _table(*ranking.table())
+        + (f"<p>Not ranked:</p><ul>{''.join(unranked)}</ul>" if ranking.lacking else "")
+        + _svg(figures.intervals(ranking))
+        + (chances if len(ranking.estimates) > 1 else "")
+    )
+
+
+def _modelling(groups: Groups) -> str:
+    return (
+        "<h3>Modelling</h3><p>Games to adapt pass until the result has made 90% of its rise within "
+        "a match. Predictions are the agent's own, of the opponent's next action or of its type: "
+        "accuracy in percent / log-likelihood / calibration error in percent. A dash means that "
+        "the result does not rise, that the agent predicts no such thing, or that no response was "
+        f"trained (--exploit).</p>{_table(*modelling_table(groups))}"
     )
 
 
@@ -172,15 +154,14 @@ def _origins(groups: Groups) -> str:
 def _section(heading: str, groups: Groups) -> str:
     task = record_of(groups)
     summary = f"{html.escape(task.summary)}. " if task.summary else ""
-    by_game = curves(groups) if task.match_length > 1 else None
     return (
         f"<h2>{html.escape(heading)}</h2><p>{summary}The budget is {task.steps:,} steps.</p>"
-        f"{_table(*score_table(groups))}{_svg(by_game)}{_svg(learning_curves(groups))}"
-        f"{_cross_play(groups)}{_gates(groups)}{_origins(groups)}"
+        f"{_table(*score_table(groups))}{''.join(map(_svg, figures.of_task(groups).values()))}"
+        f"{_modelling(groups)}{_cross_play(groups)}{_gates(groups)}{_origins(groups)}"
     )
 
 
-def page(entries: Mapping[str, Groups]) -> str:
+def page(entries: Mapping[str, Groups], ranking: Ranking) -> str:
     """Return the report of what `find_entries` found."""
     sections = (_section(heading, groups) for heading, groups in entries.items())
     return (
@@ -191,5 +172,6 @@ def page(entries: Mapping[str, Groups]) -> str:
         "closes, from the floor (the best play that sees only the present) to the ceiling (told "
         "the opponent's type). ± is a 95% interval over training seeds. Where that would leave a "
         "share's range or be wider than the gap, the seeds themselves are in brackets. A curve's "
-        f"band runs from its worst seed to its best.</p>{''.join(sections)}</html>\n"
+        f"band runs from its worst seed to its best.</p>{_ranking(ranking)}"
+        f"{''.join(sections)}</html>\n"
     )

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from math import hypot
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 import opponent_envs
-from agent_zoo.benchmark.files import Stored, key_of
 from agent_zoo.benchmark.scoring import play_matches
 from agent_zoo.benchmark.task_records import task_version
 from agent_zoo.common.seeds import Purpose, env_seed
@@ -19,6 +19,7 @@ from agent_zoo.runs.config import RunConfig, plan
 from agent_zoo.runs.fingerprints import agent_digest
 from agent_zoo.runs.folder import RunFolder
 from agent_zoo.runs.loading import load
+from agent_zoo.runs.stored import Stored, key_of
 from agent_zoo.runs.sweep import attempt_all, train_or_resume
 from opponent_envs.toolkit import NotSolvableError, find
 
@@ -28,16 +29,20 @@ BUDGETS = 2  # A reference run gets this many times an agent's steps.
 SEEDS = (2**31, 2**31 + 1)  # Far from any entry's.
 TEST_MATCHES = 30  # For each point of a learning curve.
 KINDS = ("floor", "ceiling")
-# The better seed is chosen on some matches and measured on others. Entries play neither.
-_CHOOSING, _MEASURING = (env_seed(Purpose.EVALUATION, 0, part) for part in (1, 2))
+# The better seed is chosen on some matches, and measured on those that entries play: on others,
+# the luck of which opponents were drawn would shift every score.
+_CHOOSING, _MEASURING = (env_seed(Purpose.EVALUATION, 0, part) for part in (1, 0))
 
 
 class Candidate(Stored):
     """One reference run's results, in the task's measure."""
 
     for_choosing: float
-    value: float
-    margin: float
+    results: list[float]  # Of each match.
+
+    @property
+    def value(self) -> float:
+        return float(np.mean(self.results))
 
 
 class ReferenceRun(NamedTuple):
@@ -103,9 +108,7 @@ def _measure(run: ReferenceRun, device: str) -> Candidate:
         play_matches(agent, task, task.matches, seed, **options).results.mean(1)
         for seed in (_CHOOSING, _MEASURING)
     )
-    found = Candidate(
-        for_choosing=choosing.mean(), value=measuring.mean(), margin=margin(measuring)
-    )
+    found = Candidate(for_choosing=choosing.mean(), results=measuring.round(5).tolist())
     found.write(run.file)
     return found
 
@@ -128,7 +131,8 @@ def measured(runs: Sequence[ReferenceRun]) -> Mapping[str, Reference]:
                 max(map(Candidate.read, seeds), key=lambda each: each.for_choosing)
                 for seeds in files
             )
+            gaps = np.subtract(ceiling.results, floor.results)
             references[which] = Reference(
-                floor=floor.value, ceiling=ceiling.value, margin=hypot(floor.margin, ceiling.margin)
+                floor=floor.value, ceiling=ceiling.value, margin=margin(gaps)
             )
     return references

@@ -1,6 +1,6 @@
 """Enters agents on tasks: trains those that need it, then scores them all."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -13,20 +13,23 @@ from agent_zoo.benchmark import folders, references, scoring
 from agent_zoo.benchmark.copies import own_copy
 from agent_zoo.benchmark.entrants import Entrant
 from agent_zoo.benchmark.entries import FILE_NAME, Entry, read_entry
-from agent_zoo.benchmark.files import key_of
+from agent_zoo.benchmark.exploiting import result_against_a_response
 from agent_zoo.benchmark.task_records import TaskRecord, task_version
+from agent_zoo.benchmark.tuning import as_settings
 from agent_zoo.common.releases import releases
 from agent_zoo.common.seeds import Purpose, env_seed
 from agent_zoo.evaluation.scores import seated
+from agent_zoo.evaluation.seats import cannot_sit_right
 from agent_zoo.registry import AGENTS, Task, find_task
 from agent_zoo.runs.config import RunConfig, plan
 from agent_zoo.runs.failures import describe_failure
 from agent_zoo.runs.fingerprints import agent_digest
 from agent_zoo.runs.folder import RunFolder
 from agent_zoo.runs.loading import load
+from agent_zoo.runs.stored import key_of
 from agent_zoo.runs.sweep import attempt_all, still_to_train, sweep
 from agent_zoo.runs.training import build_model
-from opponent_envs.toolkit import MissingExtraError
+from opponent_envs.toolkit import MissingExtraError, find
 
 _THE_TASKS_OWN = ("opponent", "env_options", "evaluation_options", "games", "seed")
 
@@ -42,6 +45,9 @@ class Plan(NamedTuple):
     settings: dict[str, Any]
     matches: int | None
     config: RunConfig | None  # A zoo agent's, but for the seed.
+    trials: int
+    tuned: dict[str, float]
+    exploit: bool = False  # Whether a response is trained against its first seed.
 
 
 def check_task(task: Task) -> None:
@@ -76,6 +82,12 @@ def cannot_learn(entrant: Entrant, task: Task) -> str | None:
     return None
 
 
+def check_settings(names: Iterable[str]) -> None:
+    for name in names:
+        if name.partition(".")[0] in _THE_TASKS_OWN:
+            raise ValueError(f"{name} is the task's, or the command's: --set changes the agents")
+
+
 def plan_entry(
     entrant: Entrant,
     task: Task,
@@ -84,21 +96,30 @@ def plan_entry(
     settings: Mapping[str, Any],
     out: Path,
     matches: int | None = None,
+    tuned: tuple[int, Mapping[str, float]] = (0, {}),
 ) -> Plan:
-    """Plan an entrant's training. `steps` and `matches` replace the task's, if they are given."""
+    """Plan an entrant's training. `steps` and `matches` replace the task's, if they are given.
+
+    :param tuned: how many trials a search had, and the values that it chose.
+    """
     matches = None if matches == task.matches else matches
-    for name in settings:
-        if name.partition(".")[0] in _THE_TASKS_OWN:
-            raise ValueError(f"{name} is the task's, or the command's: --set changes the agents")
+    check_settings(settings)
+    trials, values = tuned[0], {k: v for k, v in tuned[1].items() if k not in settings}
     budget, config = steps or task.steps if entrant.trains else None, None
     changes = dict(settings) if entrant.trains else {}
     if entrant.kind == "zoo":
         run = {"steps": budget, **references.brief_tests(task)}
+        run |= as_settings(values, plan(task.name, entrant.source))
         config = plan(task.name, entrant.source, changes=run | changes)
     elif entrant.kind == "method":
         entrant.check_takes(changes)
     code, of_task = entrant.code_digest(out), task_version(task)
-    training = config and config.model_dump(), budget, changes, *([matches] if matches else [])
+    training = (
+        config and config.model_dump(),
+        budget,
+        changes,
+        *filter(None, [matches, trials and f"{trials} trials"]),
+    )
     origin = folders.Origin(
         agent=entrant.name,
         source=entrant.source,
@@ -115,6 +136,8 @@ def plan_entry(
         settings=changes,
         matches=matches,
         config=config,
+        trials=trials,
+        tuned=values,
     )
 
 
@@ -152,14 +175,36 @@ def _score(planned: Plan, seed: int, folder: Path) -> Entry:
         task_version=origin.task_version,
         settings=planned.settings,
         matches=planned.matches,
+        trials=planned.trials,
+        tuned=planned.tuned,
+        told=_told(agent, planned.config),
+        predictions=scoring.predictions_of(agent, task),
+        no_cross_play=scoring.no_cross_play(task) or "",
         releases=releases(),
         date=datetime.now(UTC).isoformat(timespec="seconds"),
     )
     entry.save(folder)  # First, so that whatever happens in cross-play loses nothing.
-    if seed == planned.seeds[0] and scoring.has_cross_play(task):
+    if seed == planned.seeds[0] and not entry.no_cross_play:
         entry = _with_cross_play(entry, agent, task, folder)
         entry.save(folder)
+    if seed == planned.seeds[0] and planned.exploit:
+        result = result_against_a_response(agent, task, planned.steps or task.steps)
+        entry = entry.model_copy(update={"against_response": result})
+        entry.save(folder)
     return entry.on(record)
+
+
+def _told(agent: Any, config: RunConfig | None) -> list[str] | None:
+    if not hasattr(agent, "told"):
+        return None
+    return [*agent.told, *(["scripts"] if config and config.variations else [])]
+
+
+def _is_scored(planned: Plan, seed: int, file: Path) -> bool:
+    if not (file.exists() and planned.exploit and seed == planned.seeds[0]):
+        return file.exists()
+    setup = find((task := find_task(planned.task)).game).setup(**task.options)
+    return Entry.read(file).against_response is not None or bool(cannot_sit_right(setup))
 
 
 def _rivals(entry: Entry, own: Path) -> Iterator[tuple[str, Path]]:
@@ -206,7 +251,7 @@ def run(plans: Sequence[Plan], out: Path, jobs: int, device: str) -> Iterator[tu
             folder / f"seed-{seed}": (each, seed)
             for each, folder in zip(plans, claimed)
             for seed in each.seeds
-            if not (folder / f"seed-{seed}" / FILE_NAME).exists()
+            if not _is_scored(each, seed, folder / f"seed-{seed}" / FILE_NAME)
         }
         configs = {
             path: each.config.model_copy(update={"seed": seed})

@@ -7,8 +7,11 @@ import numpy as np
 
 from agent_zoo.benchmark.copies import own_copy
 from agent_zoo.benchmark.entries import SWITCH_OFFSETS
+from agent_zoo.common.names import distinct
 from agent_zoo.common.seeds import Purpose, env_seed
+from agent_zoo.evaluation.predictions import Accuracy, predictions
 from agent_zoo.evaluation.scores import ExpectedRewards, rounds, scored_step, seated, unstated_way
+from agent_zoo.evaluation.seats import cannot_sit_right, unlike_seats
 from agent_zoo.learners.base import Learner
 from agent_zoo.registry import Task
 from opponent_envs.toolkit import LEFT, RIGHT, RUNNING, Batch, Playing, find
@@ -16,6 +19,8 @@ from opponent_envs.toolkit import LEFT, RIGHT, RUNNING, Batch, Playing, find
 _SWITCH_CHANCE = 0.1  # Where the task itself has none.
 _SEED = env_seed(Purpose.EVALUATION, 0)
 _CROSS_PLAY_SHARE = 10
+_PREDICTED_MATCHES = 100
+NO_SWITCHES: dict[str, Any] = {"switch_per_game": 0, "switch_per_step": 0, "adaptive": False}
 _FIRST_MEMBER_PART = 3  # The seeds below are the reference runs'.
 
 
@@ -26,7 +31,7 @@ class Matches(NamedTuple):
 
 
 def _play_out(
-    agent: Any, batch: Batch, expected: ExpectedRewards | None, gates: dict[int, Any]
+    agent: Any, batch: Batch, expected: ExpectedRewards | None, gates: dict[int, Any], side: int
 ) -> tuple[np.ndarray, np.ndarray]:
     records = batch.records
     rewards = np.zeros((batch.size, batch.episode.match_length))
@@ -39,15 +44,20 @@ def _play_out(
             for kind in np.unique(opponents).tolist() if weights is not None else ():
                 rows = (opponents == kind).repeat(batch.team_sizes[LEFT])
                 gates[kind] = gates.get(kind, 0) + weights[rows].sum(0)
-        rewards[live, games] += scored_step(batch, live, expected)
+        earned = scored_step(batch, live, expected)
+        rewards[live, games] += earned if side == LEFT else batch.rewards[live, side]
     return rewards, types
 
 
-def play_matches(agent: Any, task: Task, count: int, seed: int = _SEED, **changes: Any) -> Matches:
+def play_matches(
+    agent: Any, task: Task, count: int, seed: int = _SEED, side: int = LEFT, **changes: Any
+) -> Matches:
     """Play `count` matches or more. Every agent meets the same, which no training run plays.
 
     A user's agent may size its memory on its first call, or keep it where no copy reaches, so it
     is always shown as many games at once.
+
+    :param side: whose results are returned. The agent sits on the left.
     """
     parts, options = [], task.options | task.test_options | changes
     gates: dict[int, Any] = {}
@@ -56,7 +66,7 @@ def play_matches(agent: Any, task: Task, count: int, seed: int = _SEED, **change
     games = max(count, 2 if plain else task.matches)
     for batch in rounds(own_copy(agent), task.game, games, seed, **options):
         expected = None if task.measure == "wins" else batch.game.expected_rewards(batch)
-        parts.append(_play_out(agent, batch, expected, gates))
+        parts.append(_play_out(agent, batch, expected, gates, side))
         if len(parts) * batch.size >= count:
             break
     rewards, types = (np.concatenate(column)[:games] for column in zip(*parts))
@@ -98,13 +108,13 @@ def _switching(agent: Any, task: Task, on_train: Matches) -> Matches:
 def against_each(agent: Any, task: Task, opponent: Any) -> dict[str, np.ndarray]:
     """Return (match, game) results against each member of a mixture, for `task.matches` each."""
     seat = seated("random", task.game, 1, **task.options, opponent=opponent).seats[RIGHT]
-    results = {}
+    results, names = {}, distinct(seat.names)
     for kind in seat.members.tolist():
         name, seed = seat.names[kind], env_seed(Purpose.EVALUATION, 0, _FIRST_MEMBER_PART + kind)
         played = play_matches(
             agent, task, task.matches, seed, opponent=seat.players.get(kind, name)
         )
-        results[name if name not in results else f"{name} #{kind}"] = played.results
+        results[names[kind]] = played.results
     return results
 
 
@@ -137,19 +147,24 @@ def measure(agent: Any, task: Task) -> dict[str, Any]:
     }
 
 
-def has_cross_play(task: Task) -> bool:
-    """Tell whether an agent that trained on the left fits the right seat."""
+def predictions_of(agent: Any, task: Task) -> dict[str, dict[str, Accuracy]]:
+    """Return how well the agent's own model, if it has one, predicts each set."""
+    count, options = min(task.matches, _PREDICTED_MATCHES), task.options | task.test_options
+    found = {
+        which: predictions(own_copy(agent), task.game, count, _SEED, **options, opponent=opponent)
+        for which, opponent in task.opponents.items()
+    }
+    return {which: each for which, each in found.items() if each}
+
+
+def no_cross_play(task: Task) -> str | None:
+    """Say why agents that trained on the left cannot meet each other, if they cannot."""
     setup = find(task.game).setup(**task.options)
-    game = setup.game
-    left, right = (
-        (game.team_size(side), game.action_count(side), list(game.observation_features(side)))
-        for side in (LEFT, RIGHT)
-    )
-    alike = left == right and game.as_faced_by(RIGHT) == game
-    return alike and not (game.fixed_opponent or setup.opposition.reveal_opponent)
+    # In a game of turns, the other seat faces decisions that an agent has never seen.
+    return (unlike_seats if setup.game.rules.mover else cannot_sit_right)(setup)
 
 
-def _on_the_right(agent: Any, task: Task) -> Any:
+def on_the_right(agent: Any, task: Task) -> Any:
     """An agent that states no way of playing is asked to play as it does on the left."""
     way = unstated_way(task.game)
     return Playing(own_copy(agent), way) if hasattr(agent, "predict") else agent
@@ -158,8 +173,7 @@ def _on_the_right(agent: Any, task: Task) -> Any:
 def cross_play(agent: Any, other: Any, task: Task) -> tuple[float, float]:
     """Return the agent's reward a game on the left against another, and minus the other's."""
     count = max(task.matches // _CROSS_PLAY_SHARE, 1)
-    options: dict[str, Any] = {"switch_per_game": 0, "switch_per_step": 0, "adaptive": False}
-    left = mean_reward(agent, task, count, opponent=_on_the_right(other, task), **options)
+    left = mean_reward(agent, task, count, opponent=on_the_right(other, task), **NO_SWITCHES)
     if other is agent:
         return left, -left
-    return left, -mean_reward(other, task, count, opponent=_on_the_right(agent, task), **options)
+    return left, -mean_reward(other, task, count, opponent=on_the_right(agent, task), **NO_SWITCHES)

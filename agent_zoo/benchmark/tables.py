@@ -6,10 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from agent_zoo.benchmark.entries import Entry, Groups
+from agent_zoo.benchmark.ranking import told
+from agent_zoo.benchmark.statistics import games_to_adapt
 from agent_zoo.benchmark.task_records import TaskRecord
+from agent_zoo.registry import Reference
 from agent_zoo.runs.over_seeds import with_margin
 
 _FEW_SEEDS = 5
+_LEAST_RISE = 0.15  # Of the gap: less within a match may be noise.
+_REFERENCES = {"ceiling": "the ceiling", "attainable": "the Bayesian player", "floor": "the floor"}
 _PARTS = {"return": Entry.mean_result, "exploitability": Entry.exploitability}  # Of an aggregate.
 
 
@@ -72,9 +77,55 @@ def score_table(groups: Groups) -> tuple[list[str], list[list[str]]]:
         [label, str(len(each)), *(cell for which in task.sets for cell in _cells(each, which))]
         for label, each in ranked(groups).items()
     ]
-    for name, score in (("ceiling", "100"), ("floor", "0")) if task.references else ():
-        rows.append([f"the {name}", ""])
-        for marks in map(task.references.get, task.sets):
-            value = f"{getattr(marks, name):.{_digits(task)}f}" if marks else ""
-            rows[-1] += [score if marks and marks.has_gap else "", value, *[""] * len(columns[2:])]
+    for name, title in _REFERENCES.items():
+        marks = [task.references.get(which) for which in task.sets]
+        if any(getattr(each, name, None) is not None for each in marks):
+            cells = (_reference_cells(each, name, _digits(task)) for each in marks)
+            rows.append(
+                [title, "", *(c for both in cells for c in (*both, *[""] * len(columns[2:])))]
+            )
+    return header, rows
+
+
+def _reference_cells(marks: Reference | None, name: str, digits: int) -> tuple[str, str]:
+    if marks is None or (value := getattr(marks, name)) is None:
+        return "", ""
+    return f"{100 * marks.score(value):z.0f}" if marks.has_gap else "", f"{value:.{digits}f}"
+
+
+def adaptation(entries: Sequence[Entry], which: str) -> float:
+    """Return the games that these seeds take to adapt, or NaN if they gain little in a match."""
+    by_game = np.mean([entry.by_game[which] for entry in entries], 0)
+    marks = entries[0].record.references.get(which)
+    if not (marks and marks.has_gap):
+        return math.nan
+    return games_to_adapt(by_game.tolist(), _LEAST_RISE * (marks.ceiling - marks.floor))
+
+
+def _prediction_cell(entries: Sequence[Entry], which: str, kind: str) -> str:
+    found = [each for entry in entries if (each := entry.predictions.get(which, {}).get(kind))]
+    if not found:
+        return "-"
+    right, likelihood, error = np.mean([list(dict(each).values()) for each in found], 0)
+    return f"{100 * right:.0f} / {likelihood:z.2f} / {100 * error:.1f}"
+
+
+def modelling_table(groups: Groups) -> tuple[list[str], list[list[str]]]:
+    """Return how each agent adapts, predicts and can be exploited: means over its seeds."""
+    task = record_of(groups)
+    sets = [which for which in task.sets if which != "validation"]
+    predicted = [*((which, "action") for which in sets), ("train", "type")]
+    header = ["Agent", "Told in training", "Games to adapt"]
+    header += [*(f"{which}: {kind}" for which, kind in predicted), "Against a response"]
+    rows = []
+    for label, entries in ranked(groups).items():
+        games = adaptation(entries, "train")
+        exploited = [e.against_response for e in entries if e.against_response is not None]
+        rows.append(
+            [
+                *(label, told(entries), "-" if math.isnan(games) else f"{games:.0f}"),
+                *(_prediction_cell(entries, *each) for each in predicted),
+                f"{np.mean(exploited):z.{_digits(task)}f}" if exploited else "-",
+            ]
+        )
     return header, rows

@@ -5,9 +5,9 @@ from typing import Self
 
 from pydantic import Field
 
-from agent_zoo.benchmark.files import Stored, key_of
 from agent_zoo.registry import Measure, Reference, Task, find_task
 from agent_zoo.runs.fingerprints import fingerprint, game_digest, set_digest
+from agent_zoo.runs.stored import Stored, key_of
 from opponent_envs.toolkit import find
 
 

@@ -21,7 +21,7 @@ def benchmark(
     out: Annotated[Path, typer.Option(help="The folder for TASK/AGENT/seed-N.")] = Path(
         "runs/benchmark"
     ),
-    tasks: Annotated[str, typer.Option(help="Names joined by commas; see `list`.")] = "all",
+    tasks: Annotated[str, typer.Option(help="Names joined by commas; also core and all.")] = "all",
     seeds: Seeds = 3,
     first_seed: Annotated[int, typer.Option(min=0, max=2**30)] = 0,
     steps: Annotated[
@@ -31,20 +31,25 @@ def benchmark(
         int | None, typer.Option(min=2, max=10**7, help="Score on so many, not the task's number.")
     ] = None,
     settings: Settings = None,
+    tuned: Annotated[
+        Path | None, typer.Option(help="Train zoo agents with the best that `tune` found here.")
+    ] = None,
+    exploit: Annotated[
+        bool, typer.Option("--exploit", help="Also train a response to each agent's first seed.")
+    ] = False,
     jobs: Jobs = None,
     device: Device = "cpu",
 ) -> None:
     """Score agents on the benchmark's tasks. Run it again to finish what is left."""
-    from agent_zoo.benchmark import running
+    from agent_zoo.benchmark import running, tuning
     from agent_zoo.benchmark.entrants import Entrant
     from agent_zoo.benchmark.entries import find_entries
     from agent_zoo.benchmark.tables import score_table
-    from agent_zoo.registry import all_tasks, find_task
+    from agent_zoo.registry import find_task, task_names
     from agent_zoo.runs.report import markdown_table
     from opponent_envs.toolkit import MissingExtraError
 
     entrants = [Entrant.named(source) for source in dict.fromkeys(agents)]
-    names = all_tasks() if tasks == "all" else dict.fromkeys(map(str.strip, tasks.split(",")))
     if len({entrant.name.casefold() for entrant in entrants}) < len(entrants):
         raise ValueError("two agents would share a name: give one as NAME=AGENT")
     for entrant in entrants:
@@ -54,8 +59,8 @@ def benchmark(
         raise ValueError("give another budget as --steps")
     if changes and not any(entrant.trains for entrant in entrants):
         raise ValueError("--set changes a training, and these agents come trained")
-    plans, chosen = [], range(first_seed, first_seed + seeds)
-    for task in map(find_task, names):
+    entered, chosen = [], range(first_seed, first_seed + seeds)
+    for task in map(find_task, task_names(tasks)):
         try:
             running.check_task(task)
         except MissingExtraError as error:
@@ -68,11 +73,18 @@ def benchmark(
             if problem := unasked or running.misfit(entrant, task):
                 print(f"{entrant.name} does not play {task.name}: {problem}")
             else:
-                plans.append(
-                    running.plan_entry(entrant, task, chosen, steps, changes, out, matches)
-                )
-    if not plans:
+                entered.append((task, entrant))
+    if not entered:
         raise ValueError("no task suits these agents")
+    pairs = [(task.name, entrant.source) for task, entrant in entered if entrant.kind == "zoo"]
+    trials, best = tuning.tuned_values(tuned, pairs) if tuned else (0, {})
+    plans = []
+    for task, entrant in entered:
+        found = (
+            (trials, trial.values) if (trial := best.get((task.name, entrant.source))) else (0, {})
+        )
+        planned = running.plan_entry(entrant, task, chosen, steps, changes, out, matches, found)
+        plans.append(planned._replace(exploit=exploit))
     show_outcomes(running.run(plans, out, jobs or -1, device), None, _describe)
     for name in dict.fromkeys(each.task for each in plans):
         for heading, groups in find_entries(out / name).items():
@@ -116,6 +128,9 @@ def solve(
     train: Annotated[
         Path | None, typer.Option(help="Train a best response in this folder: a lower bound.")
     ] = None,
+    agent: Annotated[
+        str | None, typer.Option(help="Who responds, with --train; it has a memory if that helps.")
+    ] = None,
     steps: Steps = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
@@ -130,24 +145,24 @@ def solve(
         player = opponent_from(opponent)
     elif task := all_tasks().get(game):
         player = task_sets.stored(task, "train")
-    elif train or steps:
+    elif train or steps or agent:
         raise ValueError("name the --opponent to respond to")
     else:
         _show_equilibrium(env_id, options, as_json)
         return
     if train:
-        result = trained_response(game, player, options, train, steps)
+        result = trained_response(game, player, options, train, steps, agent)
         found: dict[str, Any] = {"lower_bound": result.mean_reward, "interval": result.interval}
         length = result.match_length
         found |= {"match_length": length, "reward_per_game": result.mean_reward / length}
         lines = [f"lower bound, from a trained response: {summary(result)}"]
-    elif steps:
-        raise ValueError("--steps is the budget of --train: give both")
+    elif steps or agent:
+        raise ValueError("--steps is the budget of --train, and --agent its learner: give --train")
     else:
         found = solved_response(game, player, options)
         length, names = (
             found["match_length"],
-            ("value", "exploitability", "best_fixed", "upper_bound"),
+            ("value", "best_fixed", "exploitability", "upper_bound", "exploitability_at_most"),
         )
         values = [(name, found[name]) for name in names if name in found]
         values += [(f"  {each['name']}", each["value"]) for each in found.get("types", ())]

@@ -33,7 +33,7 @@ def _name_of(env_id: str) -> str:
 def list_everything() -> None:
     """Show the games with their opponents, options and presets, the agents and the tasks."""
     from agent_zoo.runs.config import game_classes
-    from agent_zoo.runs.loading import shipped_agents
+    from agent_zoo.runs.sources import shipped_agents
 
     for env_id, game in game_classes().items():
         print(f"{_name_of(env_id)} ({env_id})")

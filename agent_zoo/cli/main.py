@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from agent_zoo.cli import benchmark, play, quizbowl, results, training
+from agent_zoo.cli import benchmark, league, play, quizbowl, results, training, tuning
 from agent_zoo.cli.listing import list_everything
 from agent_zoo.registry import load_plugins
 
@@ -38,6 +38,7 @@ for command in (
     results.record,
     play.play,
     training.sweep,
+    league.league,
     benchmark.solve,
 ):
     # What Typer does not know is an option of the game.
@@ -45,6 +46,7 @@ for command in (
         command
     )
 app.command()(benchmark.benchmark)
+app.command()(tuning.tune)
 app.command()(results.report)
 app.add_typer(quizbowl.app, name="quizbowl")
 

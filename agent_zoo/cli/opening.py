@@ -54,7 +54,8 @@ def open_agent(
     from agent_zoo.registry import all_tasks
     from agent_zoo.runs.config import game_and_options
     from agent_zoo.runs.folder import RunFolder
-    from agent_zoo.runs.loading import load, locate
+    from agent_zoo.runs.loading import load
+    from agent_zoo.runs.sources import locate
     from opponent_envs.toolkit import find
 
     given = game_options(words) | ({"opponent": opponent_from(opponent)} if opponent else {})

@@ -77,7 +77,7 @@ def opponent_from(text: str) -> str | dict[str, float]:
     """Read a script's name, zoo:GAME/AGENT, a run folder, or a mixture `a=1,b=3` of these."""
 
     from agent_zoo.runs.config import SELF, game_classes
-    from agent_zoo.runs.loading import shipped_agents
+    from agent_zoo.runs.sources import shipped_agents
 
     scripts = {name for game in game_classes().values() for name in game.listed_opponents()}
     shipped = shipped_agents()

@@ -108,18 +108,17 @@ def report(
     runs: Annotated[Path, typer.Argument(help="A sweep's folder, or any that holds runs.")],
     out: Annotated[Path | None, typer.Option(help="Where to write; by default, RUNS.")] = None,
 ) -> None:
-    """Write report.html for a benchmark, or report.md and curves.png for other finished runs."""
+    """Write a benchmark's page, tables and figures, or report.md and curves.png for other runs."""
     from agent_zoo.benchmark.entries import find_entries
-    from agent_zoo.benchmark.page import page
+    from agent_zoo.benchmark.exports import FOLDER, write_report
     from agent_zoo.common.files import write_atomically
     from agent_zoo.runs.grouping import find_runs, group_runs
     from agent_zoo.runs.report import curves, markdown
 
     out = out or runs
     if entries := find_entries(runs):
-        out.mkdir(parents=True, exist_ok=True)
-        write_atomically(out / "report.html", page(entries))
-        print(f"page: {out / 'report.html'}")
+        write_report(entries, out)
+        print(f"page: {out / 'report.html'}\nCSV, LaTeX and PDF: {out / FOLDER}")
         return
     groups = group_runs(runs)
     text = markdown(groups)

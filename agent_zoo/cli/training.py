@@ -39,6 +39,7 @@ TestSettings = Annotated[
 Device = Annotated[str, typer.Option(help="The torch device.")]
 Seeds = Annotated[int, typer.Option(min=1, max=10_000, help="How many seeds.")]
 Jobs = Annotated[int | None, typer.Option(min=1, help="Runs at once; one a core.")]
+Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Train on this Ray cluster.")]
 
 
 def _changes(
@@ -189,9 +190,7 @@ def sweep(
     ] = None,
     evaluate_with: TestSettings = None,
     jobs: Jobs = None,
-    ray: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Train on this Ray cluster.")
-    ] = None,
+    ray: Ray = None,
     device: Device = "cpu",
 ) -> None:
     """Train agents x settings x seeds over the cores. Run it again to finish what is left."""

@@ -37,14 +37,22 @@ def exact_response(env_id: str, opponent: Any, options: dict[str, Any]) -> dict[
     """Return one game's `value`, or for a mixture the `upper_bound` of a player told the type."""
     game = _solvable(env_id, options, _INSTEAD)
     try:
-        responses = game.best_responses(opponent)
+        return responses_in(game, opponent)
     except NotSolvableError as error:
         raise ValueError(f"{error}: {_INSTEAD}") from None
+
+
+def responses_in(game: Game, opponent: Any) -> dict[str, Any]:
+    """Return the same for a game that is made, or raise NotSolvableError."""
+    responses = game.best_responses(opponent)
     total = _rounded(sum(each.weight * each.value for each in responses))
+    found: dict[str, Any] = {"value": total}
+    earned, measure = total, "exploitability"
     if len(responses) > 1:
         found = {"upper_bound": total, "types": [each._asdict() for each in responses]}
-        fixed = game.best_fixed_value(opponent)
-        return found if fixed is None else found | {"best_fixed": _rounded(fixed)}
-    if (conceded := game.equilibrium_value()) is None:
-        return {"value": total}
-    return {"value": total, "exploitability": _rounded(total - conceded)}
+        if (fixed := game.best_fixed_value(opponent)) is None:
+            measure = "exploitability_at_most"
+        else:
+            earned = found["best_fixed"] = _rounded(fixed)
+    conceded = game.equilibrium_value()
+    return found if conceded is None else found | {measure: _rounded(earned - conceded)}

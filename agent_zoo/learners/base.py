@@ -1,7 +1,7 @@
 """The contract of a learner, and the one loop that acts, logs and calls back."""
 
 import time
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, nullcontext
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -60,6 +60,8 @@ class Learner(SavedPlayer):
     reads_states: ClassVar[bool] = False  # Whether `Observations` hold each game's state.
     diagnostics: Mapping[str, float] = {}  # The latest figures that a run's result should keep.
     budget: Budget | None = None  # If it is known, schedules span it, however `learn` is called.
+    # Of a step's (observations, masks, actions): more reward for each row, in training alone.
+    reward_bonus: Callable[[Any, Any, np.ndarray], np.ndarray] | None = None
     policy: Any
     _memory: Memory
     _last_obs: Any
@@ -159,6 +161,11 @@ class Learner(SavedPlayer):
     def weight_count(self) -> int:
         """Return the size of the networks that pick actions."""
         return sum(weights.numel() for weights in self.policy.parameters())
+
+    @property
+    def told(self) -> tuple[str, ...]:
+        """What training showed it beyond its own observations: labels' names, or "state"."""
+        return ("state",) * self.reads_states
 
     @property
     def timesteps_per_step(self) -> int:
@@ -422,6 +429,9 @@ class Learner(SavedPlayer):
                 actions = chosen.cpu().numpy() if isinstance(chosen, Tensor) else chosen
                 new_obs, rewards, dones, infos = self._reader.play(actions)
                 read = self._reader.step(new_obs, rewards, dones, infos)
+                if self.reward_bonus:
+                    bonus = self.reward_bonus(self._last_obs, observations.masks, actions)
+                    read = read._replace(rewards=read.rewards + bonus)
                 step = self._step_as_inputs(read)
                 self.store(observations, chosen, step)
             self._last_obs, self._observations = new_obs, step.observations

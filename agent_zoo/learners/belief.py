@@ -1,123 +1,34 @@
 """PPO whose actor and critic also read an opponent model's embedding of the match so far."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import torch
-from pydantic import field_validator
 from torch import Tensor
 
-from agent_zoo.common.chunks import pick
+from agent_zoo.common.chunks import Packed, has_choice, minibatches, pick
+from agent_zoo.common.names import distinct
 from agent_zoo.common.reader import Observations, Step
+from agent_zoo.learners.belief_policy import (
+    OPPONENT_LABELS,
+    BeliefSettings,
+    BelievingActorCritic,
+    model_class,
+)
 from agent_zoo.learners.playing import State
-from agent_zoo.learners.ppo import MAPPO, ActorCritic, PPOSettings, Rollout
-from agent_zoo.learners.settings import setting
-from agent_zoo.networks.differences import Differences
-from agent_zoo.networks.opponent_models import ENCODERS, Labels, OpponentModel, OpponentShape
-from agent_zoo.networks.team_policy import Memory, TeamPolicy, TeamShape
-from opponent_envs.toolkit import RIGHT, find
+from agent_zoo.learners.ppo import MAPPO, VALUE_WEIGHT, Rollout
+from agent_zoo.networks.opponent_models import Labels, OpponentModel
+from agent_zoo.networks.team_policy import TeamPolicy
+from opponent_envs.toolkit import RIGHT, find, layout_of
 
-_OPPONENT_LABELS = Labels._fields[:3]
-
-
-class BeliefSettings(PPOSettings):
-    encoder: Any = setting("bayes", '"liam", "bayes", "scout", or a subclass of `OpponentModel`.')
-    encoder_width: int = setting(32, "units in its layers and its memory.", ge=1, le=4096)
-    encoder_kwargs: dict[str, Any] = setting({}, "further arguments of its constructor.")
-    encoder_updates: int | None = setting(
-        None, "its updates after each rollout; by default, its own.", ge=1, le=100_000
-    )
-    encoder_steps: int | None = setting(
-        None, "the steps of its training sequences; by default, its own.", ge=1, le=10_000
-    )
-    critic: Literal["local", "state", "both", "memory"] = setting(
-        "local",
-        'the critic reads what the actor does ("local" or "memory"), the game\'s state, or both.',
-    )
-    history: Literal[True] = setting(True, "the actor always reads the history.")
-    opponent_names: list[str] | None = setting(
-        None, "the types that it tells apart; by default, those that the env can draw at first."
-    )
-    opponent_shape: tuple[int, int, int, int] | None = setting(
-        None, "the sizes of the labels; by default, the env's."
-    )
-
-    @field_validator("encoder")
-    @classmethod
-    def _is_a_model(cls, encoder: Any) -> Any:
-        model_class(encoder)
-        return encoder
-
-
-def model_class(encoder: Any) -> type[OpponentModel]:
-    found = ENCODERS.get(encoder) if isinstance(encoder, str) else encoder
-    if not (isinstance(found, type) and issubclass(found, OpponentModel)):
-        raise ValueError(f"give {', '.join(ENCODERS)}, or a subclass of agent_zoo.OpponentModel")
-    if isinstance(found.labels, str) or not {*found.labels} <= {*_OPPONENT_LABELS}:
-        raise ValueError(f"{found.__name__}.labels must be a tuple of some of {_OPPONENT_LABELS}")
-    return found
-
-
-class BelievingActorCritic(ActorCritic):
-    """Its memory is the actor's last input: the features, then the embedding."""
-
-    def __init__(
-        self,
-        shape: TeamShape,
-        settings: BeliefSettings,
-        differences: tuple[Differences, Differences],
-    ) -> None:
-        assert settings.opponent_shape
-        inputs, opponent = (
-            2 * shape.features + shape.actions,
-            OpponentShape(*settings.opponent_shape),
-        )
-        kind = model_class(settings.encoder)
-        encoder = kind(inputs, settings.encoder_width, opponent, **settings.encoder_kwargs)
-        if not hasattr(encoder, "size"):
-            raise ValueError(f"{kind.__name__} must set size, the columns of its embedding")
-        super().__init__(shape, settings, False, differences, encoder.size, encoder.size)
-        self.encoder, self._features = encoder, shape.features
-
-    @property
-    def memory_size(self) -> int:
-        return self._features + self.encoder.size
-
-    def evidence(self, features: Tensor, memory: Memory) -> Tensor:
-        """Read the transition from the last features, through the action played, to these."""
-        before = memory.hidden[:, : self._features]
-        played = self.one_hots[memory.previous_actions]
-        return self.encoder.evidence(torch.cat([features, features - before, played], 1))
-
-    def actor_inputs(self, features: Tensor, memory: Memory) -> Tensor:
-        # A copy, since the rollout keeps the memory and a model may update in place.
-        before = memory.hidden[:, self._features :].clone()
-        embedding = self.encoder.update(self.evidence(features, memory), before)
-        if embedding.shape != before.shape:
-            name, wanted = type(self.encoder).__name__, tuple(before.shape)
-            raise ValueError(f"{name}.update must return {wanted}, not {tuple(embedding.shape)}")
-        return torch.cat([features, embedding], 1)
-
-    def scores(self, inputs: Tensor, masks: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
-        return super().scores(inputs, masks, hidden)[0], inputs
-
-    def critic_inputs(self, observations: Observations, inputs: Tensor, hidden: Tensor) -> Tensor:
-        return super().critic_inputs(observations._replace(features=inputs), inputs, hidden)
-
-    def replay_embeddings(self, rollout: Rollout, numbers: Tensor) -> Tensor:
-        """Return the embeddings along some (step, sequence) of a rollout, as they would be now."""
-        parts = (rollout.inputs[..., : self._features], rollout.hidden, rollout.previous_actions)
-        features, hidden, actions = (pick(part, numbers.flatten()) for part in parts)
-        embedding = hidden[: numbers.shape[1], self._features :]
-        evidence = self.evidence(features, Memory(hidden, actions))
-        return self.encoder.unroll(evidence, embedding, pick(rollout.dones, numbers))
+_BONUS_SHARE = 0.8  # Of the training, over which a model's bonus fades.
+_MAX_LABEL_FLOATS = 2**22  # Of observations in one update: a large team's would fill the memory.
 
 
 class BeliefPPO(MAPPO):
-    """PPO with an `OpponentModel`, which learns from its own loss after each rollout."""
+    """PPO with an `OpponentModel`, which learns from its own loss, or from PPO's too."""
 
     settings_class = BeliefSettings
     policies = ("MlpPolicy",)  # Its memory is the opponent model's.
@@ -138,7 +49,9 @@ class BeliefPPO(MAPPO):
                 names = names or _drawn(games.opponent_types, games.possible_opponents)
                 shape = (*games.opponent_shape, games.opponent_action_count)
             self._change_settings(opponent_names=names, opponent_shape=(len(names), *shape))
-        return BelievingActorCritic(self.shape, self.settings, self._differences)
+        layout = layout_of(self.observation_space)
+        history = list(layout["history"]) if layout else []
+        return BelievingActorCritic(self.shape, self.settings, self._differences, history)
 
     def weight_count(self) -> int:
         encoder = self.policy.encoder
@@ -148,6 +61,15 @@ class BeliefPPO(MAPPO):
     def has_belief(self) -> bool:
         """Whether its model gives a posterior over the types."""
         return type(self.policy.encoder).belief is not OpponentModel.belief
+
+    @property
+    def has_forecast(self) -> bool:
+        """Whether its model gives probabilities for the opponent's next action."""
+        return type(self.policy.encoder).forecast is not OpponentModel.forecast
+
+    @property
+    def told(self) -> tuple[str, ...]:
+        return (*self._wanted, *super().told)
 
     @property
     def opponent_names(self) -> list[str]:
@@ -177,6 +99,19 @@ class BeliefPPO(MAPPO):
         with torch.no_grad(), self._playing_weights():
             probs = self.policy.encoder.belief(embedding).cpu().numpy()
         return dict(zip(self.opponent_names, probs.T, strict=True))
+
+    def forecast(self, state: State) -> np.ndarray:
+        """Return (row, member, action) probabilities of what the opponent plays on this step.
+
+        In a game of turns, that is its first reply to the action that came with the state.
+        """
+        if not self.has_forecast:
+            raise ValueError(f"{type(self.policy.encoder).__name__} makes no forecast")
+        assert self.settings.opponent_shape
+        parts = self.embedding(state), state[0][:, : self.shape.features], state[1]
+        with torch.no_grad(), self._playing_weights():
+            logits = self.policy.encoder.forecast(*self._tensors(*parts))
+        return logits.unflatten(1, (self.settings.opponent_shape[1], -1)).softmax(2).cpu().numpy()
 
     @property
     def _games(self) -> Any:
@@ -210,10 +145,11 @@ class BeliefPPO(MAPPO):
             if "types" in self._wanted:
                 self._type_numbers(np.array(games.possible_opponents))
         self._labels: list[tuple[Tensor | None, ...]] = []
+        self._model_losses: list[Tensor] = []
 
     def _type_numbers(self, kinds: np.ndarray) -> np.ndarray:
         """Turn the env's numbers for its types into the model's."""
-        names, known = _distinct(self._games.opponent_types), self.opponent_names
+        names, known = distinct(self._games.opponent_types), self.opponent_names
         numbers = np.full(len(names), -1)
         for kind in np.unique(kinds).tolist():
             if names[kind] not in known:
@@ -238,47 +174,107 @@ class BeliefPPO(MAPPO):
             found["actions"] = step.labels("opponent_action")[::team].reshape(games, -1)
         if "observations" in self._wanted:
             found["observations"] = self._theirs.reshape(games, -1)
-        rows = {name: label.repeat(team, 0) for name, label in found.items()}
         self._labels.append(
-            Labels(
-                *self._tensors(*map(rows.get, _OPPONENT_LABELS)),
-                own_actions=actions,
-                rewards=step.rewards,
-                next_features=step.observations.features,
-                ends=self._per_row(step.restarts),
-            )  # type: ignore[misc]
+            (
+                *self._tensors(*map(found.get, OPPONENT_LABELS)),  # By game, as is the next.
+                step.restarts,
+                step.rewards,
+            )
         )
 
-    def _train_on(self, rollout: Rollout) -> None:
-        super()._train_on(rollout)
-        labels = [None if part[0] is None else torch.stack(part) for part in zip(*self._labels)]
-        encoder, losses, self._labels = self.policy.encoder, [], []
-        weights = [each for each in encoder.parameters() if each.requires_grad]
-        updates = self.settings.encoder_updates or encoder.default_updates
+    def _stacked_labels(self) -> list[Any]:
+        stored, self._labels = zip(*self._labels), []
+        return [None if part[0] is None else torch.stack(part) for part in stored]
+
+    def _with_bonus(self, rollout: Rollout, types: Tensor | None) -> Rollout:
+        """Pay each step for the embedding that it leads to. Centred, it pays nothing for delay."""
+        encoder = self.policy.encoder
+        weight = 1 - (1 - self._current_progress_remaining) / _BONUS_SHARE
+        if type(encoder).bonus is OpponentModel.bonus or weight <= 0 or len(rollout.dones) < 2:
+            return rollout
+        embeddings = rollout.inputs[1:, :, self.shape.features :].flatten(0, 1)
+        with torch.no_grad():
+            bonus = encoder.bonus(
+                embeddings, types if types is None else self._per_row(types[1:]).flatten()
+            )
+        assert bonus is not None
+        paid = (bonus - bonus.mean()).view_as(rollout.dones[1:]) * ~rollout.dones[:-1]
+        return rollout._replace(rewards=rollout.rewards + weight * torch.cat([paid, 0 * paid[:1]]))
+
+    def _sequences(self, rollout: Rollout, epochs: int, parts: int) -> Iterator[Tensor]:
+        """Yield minibatches of whole sequences, as the flat numbers of (step, sequence)."""
         steps, rows = rollout.dones.shape
-        length = min(self.settings.encoder_steps or encoder.default_steps, steps)
+        length = min(self.settings.encoder_steps or self.policy.encoder.default_steps, steps)
         numbers = torch.arange(steps // length * length * rows, device=self.device)
         sequences = numbers.view(-1, length, rows).transpose(0, 1).flatten(1)
-        for some in sequences[:, self.rng.permutation(sequences.shape[1])].chunk(updates, 1):
-            wanted: list[Any] = [p if p is None else pick(p, some.flatten()) for p in labels]
-            loss = encoder.loss(self.policy.replay_embeddings(rollout, some), Labels(*wanted))
+        for part in minibatches(sequences.shape[1], epochs, parts, self.rng):
+            yield sequences[:, part]
+
+    def _model_loss(self, rollout: Rollout, some: Tensor, embeddings: Tensor) -> Tensor | None:
+        *by_game, ends, rewards = self._stacked
+        rows, width = some.flatten(), self.shape.features
+        types, actions, observations = (
+            part if part is None else pick(part, rows // self.shape.agents) for part in by_game
+        )
+        labels = Labels(
+            types=types,
+            actions=actions,
+            observations=observations,
+            own_actions=pick(rollout.actions, rows),
+            rewards=pick(rewards, rows),
+            next_features=pick(self._next_features, rows),
+            ends=pick(ends, rows // self.shape.agents),
+            features=pick(rollout.inputs[..., :width], rows),
+            dones=pick(rollout.dones, some),
+        )
+        if (loss := self.policy.encoder.loss(embeddings, labels)) is not None:
+            self._model_losses.append(loss.detach())
+        return loss
+
+    def _train_on(self, rollout: Rollout) -> None:
+        self._stacked, self._model_losses = self._stacked_labels(), []
+        following = rollout.inputs[1:, :, : self.shape.features]
+        self._next_features = torch.cat([following, self._observations.features[None]])
+        rollout = self._with_bonus(rollout, self._stacked[0])
+        if self.policy.encoder.end_to_end:
+            self._train_together(rollout)
+        else:
+            super()._train_on(rollout._replace(inputs=self.policy.read(rollout.inputs)))
+            self._train_model(rollout)
+        if self._model_losses:
+            self.diagnostics = {"encoder/loss": torch.stack(self._model_losses).mean().item()}
+            self.logger.record("encoder/loss", self.diagnostics["encoder/loss"])
+
+    def _train_model(self, rollout: Rollout) -> None:
+        encoder, observed = self.policy.encoder, self._stacked[2]
+        weights = [each for each in encoder.parameters() if each.requires_grad]
+        for some in self._sequences(
+            rollout, 1, self.settings.encoder_updates or encoder.default_updates
+        ):
+            if observed is not None:
+                some = some[:, : max(_MAX_LABEL_FLOATS // (len(some) * observed.shape[2]), 1)]
+            loss = self._model_loss(rollout, some, self.policy.replay_embeddings(rollout, some))
             if loss is None:
                 return
-            losses.append(self.optimizer_step(loss, weights))
-        self.diagnostics = {"encoder/loss": float(np.mean(losses))}
-        self.logger.record("encoder/loss", self.diagnostics["encoder/loss"])
+            self.optimizer_step(loss, weights)
 
-
-def _distinct(names: Sequence[str]) -> list[str]:
-    """Number the names that recur, as those of two lambdas do."""
-    counts: Counter[str] = Counter()
-    distinct = []
-    for name in names:
-        counts[name] += 1
-        distinct.append(name if counts[name] == 1 else f"{name} #{counts[name]}")
-    return distinct
+    def _train_together(self, rollout: Rollout) -> None:
+        """Train the model, the actor and the critic in one backward pass along each sequence."""
+        policy, choosing = self.policy, has_choice(rollout.masks)
+        advantages, targets = self._estimates(rollout, choosing)
+        for some in self._sequences(rollout, self.settings.n_epochs, self.settings.n_minibatches):
+            embeddings, rows = policy.replay_embeddings(rollout, some), some.flatten()
+            logits, values = policy.outputs(rollout, rows, embeddings)
+            batch = Packed(rows, torch.ones_like(rows, dtype=torch.bool), [len(rows)])
+            loss = VALUE_WEIGHT * self._value_loss(values, targets, batch)
+            if advantages is not None:
+                loss = loss + self._policy_loss(
+                    logits, rollout, advantages, rows, pick(choosing, rows)
+                )
+            own_loss = self._model_loss(rollout, some, embeddings)
+            self.optimizer_step(loss if own_loss is None else loss + own_loss)
 
 
 def _drawn(names: Sequence[str], members: Any) -> list[str]:
-    distinct = _distinct(names)
-    return [distinct[kind] for kind in members]
+    numbered = distinct(names)
+    return [numbered[kind] for kind in members]

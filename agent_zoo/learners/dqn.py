@@ -173,6 +173,10 @@ class OpponentDQN(Learner, DQN):
     def needs_labels(cls, arguments: Mapping[str, Any]) -> bool:
         return bool(arguments.get("multitask"))
 
+    @property
+    def told(self) -> tuple[str, ...]:
+        return (f"{self.multitask}s",) if self.multitask else ()
+
     @classmethod
     def run_arguments(cls, rows: int, update_interval: int | None) -> dict[str, Any]:
         rate = Fraction(rows, update_interval or rows)

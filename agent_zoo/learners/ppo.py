@@ -17,7 +17,7 @@ from agent_zoo.networks.towers import Tower
 from opponent_envs.toolkit import layout_of
 
 _BARRED = -1e9  # A finite logit, since 0 * -inf in the entropy would be NaN.
-_VALUE_WEIGHT = 0.5  # Beside the policy's loss, where the two share a memory.
+VALUE_WEIGHT = 0.5  # Beside the policy's loss, where the two share a memory.
 
 
 class PPOSettings(TeamSettings):
@@ -149,6 +149,10 @@ class MAPPO(TeamLearner):
             self.shape, self.settings, recurrent, self._differences, hidden_columns=hidden
         )
 
+    @property
+    def told(self) -> tuple[str, ...]:
+        return ("state",) * (self.settings.critic in ("state", "both"))
+
     def start(self, continued: bool) -> None:
         settings, critic, games = self.settings, self.policy.critic, self.n_envs // self._team_size
         floats = self.policy.actor.first.in_features + critic.first.in_features
@@ -200,7 +204,8 @@ class MAPPO(TeamLearner):
     def train(self) -> None:
         self._train_on(self._rollout.take())
 
-    def _train_on(self, rollout: Rollout) -> None:
+    def _estimates(self, rollout: Rollout, choosing: Tensor) -> tuple[Tensor | None, Tensor]:
+        """Return the normalised advantages, if enough rows choose, and the critic's targets."""
         policy, settings = self.policy, self.settings
         with torch.no_grad():
             last_values = self._values(self._observations, self._memory, self._critic_hidden)
@@ -211,13 +216,17 @@ class MAPPO(TeamLearner):
         returns = advantages + rollout.values
         if settings.normalize_values:
             policy.note_returns(returns)
-        targets = policy.scaled(returns)
-        if not policy.shares_memory:
-            self._train_critic(rollout, targets)
+        if len(counted := advantages[choosing]) < 2:
+            return None, policy.scaled(returns)
+        return (advantages - counted.mean()) / (counted.std() + 1e-8), policy.scaled(returns)
+
+    def _train_on(self, rollout: Rollout) -> None:
         # An agent with one allowed action, such as a fallen one, has no policy to improve.
         choosing = has_choice(rollout.masks)
-        if len(counted := advantages[choosing]) > 1:
-            advantages = (advantages - counted.mean()) / (counted.std() + 1e-8)
+        advantages, targets = self._estimates(rollout, choosing)
+        if not self.policy.shares_memory:
+            self._train_critic(rollout, targets)
+        if advantages is not None:
             self._train_actor(rollout, advantages, choosing, targets)
 
     def _minibatches(self, needed: Tensor, dones: Tensor) -> Iterator[Packed]:
@@ -274,7 +283,7 @@ class MAPPO(TeamLearner):
             counted = pick(choosing, batch.numbers) & batch.real
             loss = self._policy_loss(logits, rollout, advantages, batch.numbers, counted)
             if shared:
-                loss = loss + _VALUE_WEIGHT * self._value_loss(
+                loss = loss + VALUE_WEIGHT * self._value_loss(
                     critic(memories, memories)[0], targets, batch
                 )
             self.optimizer_step(loss, weights)

@@ -1,6 +1,7 @@
 """The network of every team learner's actor and critic: two layers, with or without a GRU."""
 
 import math
+from typing import Any
 
 from torch import Tensor, nn
 
@@ -54,3 +55,18 @@ class Tower(nn.Module):
 
 def two_layers(inputs: int, width: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(Linear(inputs, width), nn.ReLU(inplace=True), Linear(width, outputs))
+
+
+class GatedTower(Tower):
+    """Has a head for each expert. Its inputs end in their weights, which mix the heads' outputs."""
+
+    def __init__(
+        self, inputs: int, outputs: int, width: int, experts: int, differences: Differences
+    ) -> None:
+        super().__init__(inputs, outputs * experts, width, False, 0.01, differences)
+        self._experts = experts
+
+    def forward(self, inputs: Tensor, *memory: Any) -> tuple[Tensor, Tensor]:
+        features, weights = inputs[:, : -self._experts], inputs[:, -self._experts :]
+        outputs, after = super().forward(features, *memory)
+        return (outputs.unflatten(1, (self._experts, -1)) * weights[..., None]).sum(1), after

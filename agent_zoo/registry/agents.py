@@ -134,9 +134,20 @@ MATCH_AGENTS = _register(
         (name, "BeliefPPO", "MlpPolicy", {"encoder": name}, f"PPO with {summary}")
         for name, summary in (
             ("liam", "an embedding that reconstructs the opponent's observations and actions"),
+            ("meliba", "a variational belief that predicts the opponent's later actions"),
             ("bayes", "a posterior over the opponent types that it trained against"),
             ("scout", "a recurrent posterior over those types"),
+            ("pace", "a mean over the match that names the type, and a bonus for finding it out"),
+            ("in-context", "a transformer over the match, which forecasts the opponent's actions"),
         )
+    ),
+    *(
+        (f"{name}-ppo", "BeliefPPO", "MlpPolicy", {"encoder": name}, f"PPO with {name}'s network")
+        for name in ("dron-fc2", "dron-moe")
+    ),
+    (
+        *("reader", "BeliefPPO", "MlpPolicy", {"encoder": "reader", "variations": 256}),
+        "PPO with a GRU and attention, which also trains against variations on its opponents",
     ),
     ("predictor-bank", "PredictorBank", "MlpPolicy", {}, "weighs built-in predictors; rps only"),
 )

@@ -4,7 +4,8 @@ import logging
 import os
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -46,13 +47,27 @@ def _packed(config: RunConfig, path: Path) -> Files:
             return _read(folder)
 
 
-def _train_here(
-    folder: RunFolder, plugins: Mapping[str, Files], scratch: Path, device: str
-) -> Result:
+def _load_sent(plugins: Mapping[str, Files], scratch: Path) -> None:
     for number, (source, files) in enumerate(plugins.items()):
         _write(root := scratch / str(number), files)
         sys.path.insert(0, str(root))
         load_plugins([root / Path(source).name if source.endswith(".py") else source])
+
+
+def _on_worker(work: Callable[[], Any], plugins: Mapping[str, Files], version: str) -> Any:
+    """Return the outcome of the work, or why it failed."""
+    if version != opponent_envs.__version__:
+        return f"a worker has opponent-envs {opponent_envs.__version__}, not {version}"
+    with tempfile.TemporaryDirectory() as code:
+
+        def run() -> Any:
+            _load_sent(plugins, Path(code))
+            return work()
+
+        return attempt(Path(code), run)[1]
+
+
+def _train_here(folder: RunFolder, device: str) -> Result:
     config = folder.config()
     if sources(config) != folder.provenance().sources:
         raise ValueError(
@@ -61,19 +76,14 @@ def _train_here(
     return train_or_resume(config, folder.path, device)
 
 
-def _train(
-    files: Files, plugins: Mapping[str, Files], device: str, version: str
-) -> tuple[Files, str | None]:
+def _train(files: Files, device: str) -> tuple[Files, str | None]:
     """On a worker: return the run's files, and why it failed if it did."""
-    if version != opponent_envs.__version__:
-        return {}, f"a worker has opponent-envs {opponent_envs.__version__}, not {version}"
-    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryDirectory() as code:
+    with tempfile.TemporaryDirectory() as scratch:
         folder = RunFolder(scratch)
         _write(folder.path, files)
-        outcome = attempt(folder.path, partial(_train_here, folder, plugins, Path(code), device))[1]
-        return _read(folder) if folder.trained else {}, outcome if isinstance(
-            outcome, str
-        ) else None
+        outcome = attempt(folder.path, partial(_train_here, folder, device))[1]
+        failure = outcome if isinstance(outcome, str) else None
+        return _read(folder) if folder.trained else {}, failure
 
 
 def _bring_back(config: RunConfig, path: Path, files: Files, failure: str | None) -> Result | str:
@@ -86,32 +96,52 @@ def _bring_back(config: RunConfig, path: Path, files: Files, failure: str | None
     return failure or folder.result()
 
 
-def sweep_on_ray(
-    runs: Mapping[Path, RunConfig], address: str, device: str
-) -> Iterator[tuple[Path, Result | str]]:
-    """Yield each run's result, or why it failed, as it ends."""
+@contextmanager
+def connected(address: str) -> Iterator[None]:
+    """Join a cluster for a while."""
     try:
         import ray
     except ImportError:
         raise ImportError('--ray needs the ray extra: in a clone, pip install ".[ray]"') from None
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-    gpus = int(device.startswith("cuda"))
-    plugins = {source: files_of(module_of(source)) for source in plugin_sources()}
     with ray.init(
         address, include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR
     ):
-        if gpus > ray.cluster_resources().get("GPU", 0):
-            raise ValueError(f"cannot use the device {device!r}: the cluster has no GPU")
-        # A process can import a plugin only once, so with plugins each run gets a new one.
-        limits: dict[str, Any] = {"max_retries": RETRIES, **({"max_calls": 1} if plugins else {})}
-        remote = ray.remote(num_cpus=1, num_gpus=gpus, **limits)(_train).remote
-        version, waiting = opponent_envs.__version__, {}
+        yield
+
+
+def attempt_on_ray(
+    work: Mapping[Path, Callable[[], Any]], device: str = "cpu"
+) -> Iterator[tuple[Path, Any]]:
+    """While `connected`, yield each piece of work's outcome, or why it failed, as it ends."""
+    import ray
+
+    gpus = int(device.startswith("cuda"))
+    if gpus > ray.cluster_resources().get("GPU", 0):
+        raise ValueError(f"cannot use the device {device!r}: the cluster has no GPU")
+    plugins = {source: files_of(module_of(source)) for source in plugin_sources()}
+    # A process can import a plugin only once, so with plugins each run gets a new one.
+    limits: dict[str, Any] = {"max_retries": RETRIES, **({"max_calls": 1} if plugins else {})}
+    remote = ray.remote(num_cpus=1, num_gpus=gpus, **limits)(_on_worker).remote
+    waiting = {remote(each, plugins, opponent_envs.__version__): p for p, each in work.items()}
+    while waiting:
+        (task,), _ = ray.wait(list(waiting))
+        yield attempt(waiting.pop(task), partial(ray.get, task))
+
+
+def sweep_on_ray(
+    runs: Mapping[Path, RunConfig], address: str, device: str
+) -> Iterator[tuple[Path, Result | str]]:
+    """Yield each run's result, or why it failed, as it ends."""
+    with connected(address):
+        work = {}
         for path, config in runs.items():
             if isinstance(files := attempt(path, partial(_packed, config, path))[1], str):
                 yield path, files
             else:
-                waiting[remote(files, plugins, device, version)] = path
-        while waiting:
-            (task,), _ = ray.wait(list(waiting))
-            path = waiting.pop(task)
-            yield attempt(path, lambda: _bring_back(runs[path], path, *ray.get(task)))  # noqa: B023
+                work[path] = partial(_train, files, device)
+        for path, outcome in attempt_on_ray(work, device):
+            if isinstance(outcome, str):
+                yield path, outcome
+            else:
+                yield attempt(path, partial(_bring_back, runs[path], path, *outcome))

@@ -20,11 +20,13 @@ from agent_zoo.registry import (
     short_name,
 )
 from agent_zoo.runs import task_sets
+from agent_zoo.runs.sources import with_members
 from opponent_envs.toolkit import LEFT, REGISTRY, Game, Options, find
 
 FORMAT = 1
 SELF = "self"  # As an opponent: a pool of the run's own snapshots.
 _NAMING = ("format", "game", "agent", "preset", "algorithm")
+_ADDED = ("opponent_version", "variations")  # Written only where they are used.
 _PLAIN_RUN = {"n_envs": 64, "steps": 1_000_000, "epochs": 10, "test_games": 200}  # Under a preset.
 
 
@@ -36,6 +38,7 @@ class RunConfig(Options):
     seed: int = Field(0, ge=0, lt=2**32)
     opponent: str | dict[str, float]
     opponent_version: str | None = None  # Of a task's set: Python's release, and a digest.
+    variations: int = Field(0, ge=0)  # On the opponent's scripts, which it also trains against.
     env_options: dict[str, Any] = {}  # noqa: RUF012
     evaluation_options: dict[str, Any]  # What every test changes in `env_options`.
     algorithm: str
@@ -56,8 +59,8 @@ class RunConfig(Options):
         return self
 
     @model_serializer(mode="wrap")
-    def _without_blank_version(self, serialize: Callable[[Self], dict]) -> dict[str, Any]:
-        return {k: v for k, v in serialize(self).items() if v or k != "opponent_version"}
+    def _without_blank_additions(self, serialize: Callable[[Self], dict]) -> dict[str, Any]:
+        return {k: v for k, v in serialize(self).items() if v or k not in _ADDED}
 
     @property
     def _mixture(self) -> dict[str, float]:
@@ -156,6 +159,7 @@ def plan(
     else:
         values = _from_preset(game, agent, preset or "default")
     _change(values, changes or {})
+    values["opponent"] = with_members(values["opponent"])
     values["opponent_version"] = task_sets.version(values["opponent"])
     config = RunConfig.checked(values)
     options = config.env_options | dict(env_options or {})
@@ -185,7 +189,9 @@ def _from_preset(name: str, agent: str | None, preset: str) -> dict[str, Any]:
     if task:
         _set_task(values, task)
         _change(values, dict(_flattened_settings(task.settings.get(row.family, {}))))
-    _change(values, dict(_flattened_settings({"arguments": row.arguments})))
+    arguments = dict(row.arguments)
+    values["variations"] = arguments.pop("variations", values.get("variations", 0))
+    _change(values, dict(_flattened_settings({"arguments": arguments})))
     if not isinstance(row.policy, str):
         values["policy"] = _encoded(row.policy, "policy")
     return values

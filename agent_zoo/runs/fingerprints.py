@@ -21,6 +21,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agent_zoo.registry import AGENTS, Task, all_tasks, find_agent
+from agent_zoo.runs.population import is_population, mixture_in
+from agent_zoo.runs.sources import locate
+from agent_zoo.runs.stored import key_of
 from agent_zoo.runs.user_code import OUR_PACKAGES, code_of, digest, files_of
 from opponent_envs.toolkit import find
 
@@ -137,10 +140,12 @@ def _parts(value: Any) -> Any:
 def stored_digest(source: str | os.PathLike[str]) -> str:
     """Digest a file, or the weights of a run folder or a shipped agent, as they are now."""
     from agent_zoo.runs.folder import RunFolder
-    from agent_zoo.runs.loading import locate
 
     try:
         path = locate(source)
+        if is_population(path):
+            members = mixture_in(path, os.fspath(source)).items()
+            return key_of([(stored_digest(name.removeprefix("zoo:")), w) for name, w in members])
         with (RunFolder(path).weights_file if path.is_dir() else path).open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except (ValueError, OSError):

@@ -9,35 +9,14 @@ import agent_zoo
 from agent_zoo.registry import game_id, load_plugins
 from agent_zoo.runs.config import RunConfig
 from agent_zoo.runs.folder import RunFolder
+from agent_zoo.runs.population import is_population, mixture_in
+from agent_zoo.runs.sources import locate
 from opponent_envs.toolkit import find
 
 if TYPE_CHECKING:
     from agent_zoo.common.storage import Snapshot
     from agent_zoo.common.training_game import TrainingGame
     from agent_zoo.learners.base import Learner
-
-PRETRAINED = Path(__file__).parents[1] / "pretrained"
-
-
-def shipped_agents() -> list[str]:
-    folders = sorted(path.parent for path in PRETRAINED.glob("*/*/config.json"))
-    return [f"{folder.parent.name}/{folder.name}" for folder in folders]
-
-
-def locate(source: str | os.PathLike[str]) -> Path:
-    """Return where an agent lies. A string may be a shipped agent's name."""
-    path = Path(source)
-    if isinstance(source, str) and source in shipped_agents():
-        if path.exists():
-            raise ValueError(f"{source} is both a shipped agent and a folder here: give ./{source}")
-        return PRETRAINED / source
-    if not path.exists() and Path(f"{path}.zip").is_file():  # As `save` names it.
-        return Path(f"{path}.zip")
-    if not path.exists():
-        raise ValueError(
-            f"{source} is neither a run folder nor a shipped agent: see agent-zoo list"
-        )
-    return path
 
 
 def learner_class(snapshot: "Snapshot", source: Path) -> type["Learner"]:
@@ -74,12 +53,15 @@ def load(source: str | os.PathLike[str], device: str = "cpu", **changes: Any) ->
     """Return an agent ready to play from a game's own observations. It no longer explores.
 
     :param source: a shipped agent such as "soccer/dqn", a run folder, or a file from `save`.
+        A league's folder gives its mixture, as `opponent=` takes it.
     :param changes: as for a learner's own `load`: an `env`, or arguments to replace.
     """
     from agent_zoo.common.storage import read_archive
 
     load_plugins()
     path, config = locate(source), None
+    if is_population(path):
+        return mixture_in(path, os.fspath(source))
     if path.is_dir():
         folder = RunFolder(path)
         config = folder.config()  # Refuses a folder from a later release.

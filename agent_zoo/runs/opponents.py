@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from agent_zoo.common.files import write_atomically
 from agent_zoo.runs.config import RunConfig
+from agent_zoo.runs.sources import PRETRAINED, locate, shipped_agents
 from agent_zoo.runs.user_code import digest
 
 ZOO = "zoo:"
@@ -67,8 +68,6 @@ def trained_opponents(config: RunConfig) -> list[str]:
 
 def original(name: str) -> Path:
     """Return what a name stands for now, from the current directory."""
-    from agent_zoo.runs.loading import locate
-
     return locate(name.removeprefix(ZOO))
 
 
@@ -108,8 +107,6 @@ def supplied(name: str, run: Path) -> Path:
 
 def trace(name: str, run: Path) -> Path:
     """Find an opponent of which a run kept no copy. Raises if another agent may have its place."""
-    from agent_zoo.runs.loading import PRETRAINED, shipped_agents
-
     if supplied(name, run).exists():
         return supplied(name, run)
     if (source := name.removeprefix(ZOO)) in shipped_agents():
@@ -138,7 +135,5 @@ def _written(agent: Path) -> float:
 
 def announce(name: str, run: Path, agent: Path) -> None:
     """Say which agent `trace` found, unless that is beyond doubt."""
-    from agent_zoo.runs.loading import PRETRAINED
-
     if not (agent == supplied(name, run) or agent.is_relative_to(PRETRAINED)):
         logging.getLogger(__name__).warning(f"{run} kept no copy of {name}, so it plays {agent}")

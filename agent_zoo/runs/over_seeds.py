@@ -37,6 +37,11 @@ def with_margin(
     return f"{text(mean)} ({text(max(mean - half, low))} to {text(min(mean + half, high))})"
 
 
+def as_label(text: str) -> str:
+    """Matplotlib reads "$" as mathematics, and hides a label that starts with "_"."""
+    return ("\N{ZERO WIDTH SPACE}" if text.startswith("_") else "") + text.replace("$", r"\$")
+
+
 def draw_band(axes: "Axes", places: ArrayLike, seeds: ArrayLike, label: str, number: int) -> None:
     """Plot the mean of `seeds` (seeds x places), with a band from the worst seed to the best.
 
@@ -45,7 +50,5 @@ def draw_band(axes: "Axes", places: ArrayLike, seeds: ArrayLike, label: str, num
     """
     values = np.asarray(seeds, float)
     colour, style = f"C{number % 10}", ("-", "--", ":")[number // 10 % 3]
-    # Matplotlib reads "$" as mathematics, and hides a label that starts with "_".
-    shown = ("\N{ZERO WIDTH SPACE}" if label.startswith("_") else "") + label.replace("$", r"\$")
-    axes.plot(places, values.mean(0), style, color=colour, label=shown)
+    axes.plot(places, values.mean(0), style, color=colour, label=as_label(label))
     axes.fill_between(places, values.min(0), values.max(0), color=colour, alpha=0.12, lw=0)

@@ -6,8 +6,8 @@ from typing import Any
 from agent_zoo.evaluation.responses import exact_response
 from agent_zoo.runs import task_sets
 from agent_zoo.runs.config import game_and_options, plan
-from agent_zoo.runs.folder import Result
-from opponent_envs.toolkit import find
+from agent_zoo.runs.folder import Result, RunFolder
+from opponent_envs.toolkit import RIGHT, find
 
 
 def solved_response(game: str, opponent: Any, options: dict[str, Any]) -> dict[str, Any]:
@@ -26,8 +26,22 @@ def solved_response(game: str, opponent: Any, options: dict[str, Any]) -> dict[s
     return found | {"match_length": length, "reward_per_game": value}
 
 
+def _needs_memory(game: str, opponent: Any, options: dict[str, Any]) -> bool:
+    """Tell whether the present can hide something that earlier games or steps have shown."""
+    env_id, given = game_and_options(game)
+    setup = find(env_id).setup(**given | options | {"opponent": task_sets.resolved(opponent)})
+    seat = setup.batch(1).seats[RIGHT]
+    remembers = any(getattr(player, "remembers", False) for player in seat.players.values())
+    return remembers or setup.fog.active or setup.episode.match_length > 1
+
+
 def trained_response(
-    game: str, opponent: Any, options: dict[str, Any], out: Path, steps: int | None
+    game: str,
+    opponent: Any,
+    options: dict[str, Any],
+    out: Path,
+    steps: int | None,
+    agent: str | None,
 ) -> Result:
     import torch
 
@@ -35,4 +49,8 @@ def trained_response(
 
     torch.set_num_threads(1)
     changes = {"opponent": opponent} | ({"steps": steps} if steps else {})
-    return train(plan(game, None, None, options, changes), out, resume=True)
+    if agent is None and RunFolder(out).started:
+        agent = RunFolder(out).config().agent
+    elif agent is None and _needs_memory(game, opponent, options):
+        agent = "recurrent-ppo"
+    return train(plan(game, agent, None, options, changes), out, resume=True)

@@ -21,6 +21,7 @@ from agent_zoo.common.seeds import Purpose, env_seed
 from agent_zoo.evaluation.scores import play_games, score_games, seated
 from agent_zoo.learners.base import Budget, Learner
 from agent_zoo.populations.self_play import SelfPlay
+from agent_zoo.populations.variations import with_variations
 from agent_zoo.registry import find_agent
 from agent_zoo.runs.config import RunConfig
 from agent_zoo.runs.folder import Result, RunFolder
@@ -33,12 +34,14 @@ _SET_BY_THE_RUN = {"policy", "env", "seed", "device"}
 _VALIDATION_GAMES = 1000  # At most, each way, to choose how the final agent plays.
 
 
-def build_model(config: RunConfig, device: str = "cpu", pool: SelfPlay | None = None) -> Any:
-    """Make the untrained model on its env."""
+def build_model(config: RunConfig, device: str = "cpu", opponent: Any = None) -> Any:
+    """Make the untrained model on its env, against the config's opponent unless given one."""
     _check_device(device)
     algorithm = find_agent(config.agent).algorithm_class
     arguments = {name: decode(value, name) for name, value in config.arguments.items()}
-    opponent = config.opponent_with(pool.opponent if pool else {})
+    opponent = config.opponent_with({}) if opponent is None else opponent
+    if count := config.variations:
+        opponent = with_variations(config.game, opponent, count, config.seed, **config.env_options)
     options = {"opponent": opponent, **config.env_options}
     if algorithm.needs_labels(arguments):
         options["labels"] = True
@@ -52,6 +55,16 @@ def build_model(config: RunConfig, device: str = "cpu", pool: SelfPlay | None = 
         if not _is_ours(error):
             raise
         raise ValueError(f"a setting does not fit {config.algorithm}: {error}") from None
+
+
+def train_in_memory(model: Any, config: RunConfig, callback: BaseCallback | None = None) -> Any:
+    """Give a new model the config's budget in steps, with no folder, log or tests."""
+    assert config.steps
+    check_budget(config, model)
+    model.budget = Budget(steps := config.steps * model.timesteps_per_step)
+    model.env.seed(env_seed(Purpose.TRAINING, config.seed))
+    model.set_logger(Logger(None, []))
+    return model.learn(steps, callback, log_interval=None)
 
 
 def _is_ours(error: Exception) -> bool:
@@ -80,7 +93,7 @@ def _check_device(device: str) -> None:
         raise ValueError(f"cannot use the device {device!r}: {error}") from None
 
 
-def _check_budget(config: RunConfig, model: Any) -> None:
+def check_budget(config: RunConfig, model: Any) -> None:
     needed = model.timesteps_before_learning // model.timesteps_per_step
     if config.steps and config.steps <= needed:
         raise ValueError(
@@ -157,11 +170,11 @@ def _pool(config: RunConfig, folder: RunFolder) -> SelfPlay | None:
 def _prepared(config: RunConfig, folder: RunFolder, device: str) -> tuple[Any, SelfPlay | None]:
     """Return the untrained model and its pool, or raise if a setting is bad."""
     pool = _pool(config, folder)
-    model = build_model(config, device, pool)
+    model = build_model(config, device, pool and config.opponent_with(pool.opponent))
     with warnings.catch_warnings(action="ignore"):  # Training has given its opponent's.
         seated(model, config.game, 1, **config.test_options)
     if not folder.weights_file.exists():
-        _check_budget(config, model)
+        check_budget(config, model)
     if pool and config.steps:
         pool.interval = max(config.steps * model.timesteps_per_step // _SNAPSHOTS, 1)
     return model, pool

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from agent_zoo.benchmark.entries import find_entries
-from agent_zoo.benchmark.page import curves
+from agent_zoo.benchmark.figures import curves
 from agent_zoo.benchmark.tables import ranked, score_cell
 from agent_zoo.registry import all_tasks
 from agent_zoo.runs.report import markdown_table

@@ -12,11 +12,11 @@ import agent_zoo
 import opponent_envs
 from agent_zoo.benchmark import entrants
 from agent_zoo.benchmark.entries import Entry, find_entries
-from agent_zoo.benchmark.page import curves
+from agent_zoo.benchmark.figures import curves
 from agent_zoo.benchmark.tables import result_cell, score_cell
 from agent_zoo.benchmark.task_records import TaskRecord
 from agent_zoo.registry import Reference
-from agent_zoo.runs.loading import PRETRAINED
+from agent_zoo.runs.sources import PRETRAINED
 
 # Whoever walks to a goal row and then east beats a player who stands, unless that is in the way.
 METHOD = """

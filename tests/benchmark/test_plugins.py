@@ -18,7 +18,7 @@ from agent_zoo.cli.main import main
 from agent_zoo.registry import PluginError, find_agent, load_plugins, plugin_sources
 from agent_zoo.runs.config import game_and_options, game_id, plan
 from agent_zoo.runs.fingerprints import fingerprint
-from agent_zoo.runs.loading import PRETRAINED
+from agent_zoo.runs.sources import PRETRAINED
 from opponent_envs.soccer.game import Soccer
 
 PLUGIN = """

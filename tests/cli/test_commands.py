@@ -13,7 +13,7 @@ import agent_zoo
 from agent_zoo.registry import AGENTS, DRON_AGENTS
 from agent_zoo.runs.config import plan
 from agent_zoo.runs.folder import RunFolder
-from agent_zoo.runs.loading import locate
+from agent_zoo.runs.sources import locate
 from agent_zoo.runs.training import build_model, train
 
 

@@ -13,7 +13,7 @@ import opponent_envs
 from agent_zoo.runs.config import plan
 from agent_zoo.runs.folder import RunFolder
 from agent_zoo.runs.grouping import group_runs
-from agent_zoo.runs.loading import locate
+from agent_zoo.runs.sources import locate
 from agent_zoo.runs.training import train
 from agent_zoo.runs.user_code import code_of, digest
 

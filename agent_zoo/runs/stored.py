@@ -1,4 +1,4 @@
-"""The JSON files that a benchmark stores, each with the version of its format."""
+"""The JSON files that benchmarks and leagues store, each with the version of its format."""
 
 import json
 from pathlib import Path
@@ -23,7 +23,7 @@ class Stored(Options):
                 case dict(values):
                     values.pop("format", None)
                     return cls.checked(values)
-            raise ValueError("it is not a benchmark's file")
+            raise ValueError("it is not one of agent_zoo's files")
 
     def write(self, file: Path) -> None:
         file.parent.mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,1 @@
+"""Leagues: populations that grow by training against their own members."""
