@@ -45,7 +45,9 @@ nav:
       - agents.md
       - sb3-policies.md
       - teams.md
+      - opponent-models.md
       - benchmark.md
+      - leagues.md
       - command-line.md
       - libraries.md
   - Your own:

@@ -83,7 +83,7 @@ class Ranking:
 
     def improvement(self, label: str, other: str) -> Estimate:
         both = (self.scores(each, self.columns[0]) for each in (label, other))
-        return bootstrapped(probability_of_improvement, *both)
+        return Estimate(*np.clip(bootstrapped(probability_of_improvement, *both), 0, 1))
 
     def table(self) -> tuple[list[str], list[list[str]]]:
         """Return the header and the rows, in percent of the gap."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import isotonic_regression
-from scipy.special import ndtr, stdtrit
+from scipy.special import stdtrit
 
 Scores = Sequence[np.ndarray]
 _RESAMPLES = 2000
@@ -41,10 +41,10 @@ def probability_of_improvement(scores: Scores, others: Scores) -> np.ndarray:
 
 
 def bootstrapped(statistic: Callable[..., np.ndarray], *agents: Scores) -> Estimate:
-    """Resample each task's seeds apart, and take percentiles.
+    """Resample each task's seeds apart, and give Student's interval for the resamples' error.
 
-    With so few seeds plain percentiles are too narrow. So a resample has one seed fewer (McCarthy
-    and Snowden, 1985), and the percentiles are widened as Student's t widens the normal's.
+    With so few seeds, percentiles of plain resamples are too narrow. For the same reason a
+    resample has one seed fewer (McCarthy and Snowden, 1985).
     """
     value, counts = float(statistic(*agents)), [len(each) for scores in agents for each in scores]
     if min(counts) < 2:
@@ -54,10 +54,9 @@ def bootstrapped(statistic: Callable[..., np.ndarray], *agents: Scores) -> Estim
         [rng.choice(each, (_RESAMPLES, len(each) - 1)) for each in scores] for scores in agents
     ]
     # Only the tasks in the middle half count, and those unevenly.
-    freedom = max(min(counts) - 1, (sum(counts) - len(counts)) // 2)
-    tail = ndtr(stdtrit(freedom, 0.025))
-    low, high = np.quantile(statistic(*drawn), [tail, 1 - tail])
-    return Estimate(value, min(float(low), value), max(float(high), value))
+    freedom = max(min(counts) - 1, (sum(counts) - len(counts)) // 4)
+    half = float(stdtrit(freedom, 0.975) * np.sqrt(np.mean((statistic(*drawn) - value) ** 2)))
+    return Estimate(value, value - half, value + half)
 
 
 def games_to_adapt(by_game: Sequence[float], least_gain: float) -> float:

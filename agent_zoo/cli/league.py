@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from agent_zoo.leagues.folder import Round
 
 _PRESET = "league"
+_EXPLOITER_SHARE = 0.5
 
 
 def _line(latest: "Round") -> str:
@@ -38,6 +39,12 @@ def league(
     self_play: Annotated[
         float, typer.Option(min=0, max=1, help="The share of a member's games against itself.")
     ] = 0.5,
+    exploiter: Annotated[
+        float | None,
+        typer.Option(
+            min=0, max=1, help="The share against an exact response to it: 0.5, if there is one."
+        ),
+    ] = None,
     fresh: Annotated[
         bool, typer.Option("--fresh", help="Start each member from random weights.")
     ] = False,
@@ -60,6 +67,7 @@ def league(
     Other options go to the game.
     """
     from agent_zoo.leagues import growing
+    from agent_zoo.leagues.exact import why_no_exploiter
     from agent_zoo.leagues.folder import PICTURE_NAME, LeagueConfig
     from agent_zoo.registry import find_agent, presets_of
     from agent_zoo.runs.cluster import attempt_on_ray, connected
@@ -72,10 +80,17 @@ def league(
     if _PRESET in presets_of(game_id(game)).get(find_agent(agent).family, {}):
         preset = preset or _PRESET
     run = plan(game, agent, preset, game_options(context.args), changes)
+    if exploiter is None:
+        exploiter = 0 if why_no_exploiter(run) else _EXPLOITER_SHARE
     config = LeagueConfig.checked(
         {
             **{"run": run, "meta": meta, "members": members, "self_play": self_play},
-            **{"fresh": fresh, "diversity": diversity, "games": games or run.final_games},
+            **{
+                "exploiter": exploiter,
+                "fresh": fresh,
+                "diversity": diversity,
+                "games": games or run.final_games,
+            },
         }
     )
     growing.check(config, rounds)

@@ -1,6 +1,7 @@
 """Opens the agent that a command names, with the game and the options to play it under."""
 
 import logging
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -56,20 +57,23 @@ def open_agent(
     from agent_zoo.runs.folder import RunFolder
     from agent_zoo.runs.loading import load
     from agent_zoo.runs.sources import locate
-    from opponent_envs.toolkit import find
+    from opponent_envs.toolkit import find, loaded
 
     given = game_options(words) | ({"opponent": opponent_from(opponent)} if opponent else {})
     torch.set_num_threads(1)
     agent, path = load(source), locate(source)
-    trained_on = agent.training_game and agent.training_game.env_id
-    if not (name := game or (RunFolder(path).config().game if path.is_dir() else trained_on)):
+    # A population plays the game that its first member trained on.
+    member = loaded(next(iter(agent))) if isinstance(agent, Mapping) else agent
+    is_run = path.is_dir() and member is agent
+    trained_on = member.training_game and member.training_game.env_id
+    if not (name := game or (RunFolder(path).config().game if is_run else trained_on)):
         raise ValueError(f"{source} does not say which game it plays: give --game")
     env_id, options = game_and_options(name)
     if name in all_tasks():
         options = _spelt_out(env_id, options | given)
-    elif path.is_dir():
+    elif is_run:
         options = _as_tested(agent, RunFolder(path), env_id, given)
     else:
-        options = with_training_options(agent, env_id, given)
+        options = with_training_options(member, env_id, given)
     find(env_id).setup(**options)
     return agent, env_id, options | ({} if greedy is None else {"deterministic": greedy})

@@ -45,7 +45,7 @@ def predictions(
     env = opponent_envs.make_vec_env(env_id, matches, seed, True, **options)
     names, known = distinct(env.opponent_types), agent.opponent_names if believes else []
     places = np.array([known.index(name) if name in known else -1 for name in names])
-    believes = (places[env.possible_opponents] >= 0).all()
+    believes = (places[list(env.possible_opponents)] >= 0).all()
     found: dict[str, list[tuple[np.ndarray, np.ndarray]]] = {"action": [], "type": []}
     observations, state, live = env.reset(), None, np.ones(env.num_envs, bool)
     while (forecasts or believes) and live.any():

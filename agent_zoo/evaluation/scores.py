@@ -221,6 +221,12 @@ def evaluate(
     player = loaded(agent)
     if isinstance(agent, str | os.PathLike) and options.get("opponent") == agent:
         options["opponent"] = player
-    options = with_training_options(player, env_id, options)
+    # A population's options are those of its first member.
+    member = (
+        loaded(next(iter(player)))
+        if player is not agent and isinstance(player, Mapping)
+        else player
+    )
+    options = with_training_options(member, env_id, options)
     games_seed = env_seed(Purpose.EVALUATION, seed)
     return score_games(player, env_id, games, games_seed, deterministic=deterministic, **options)

@@ -24,6 +24,7 @@ class LeagueConfig(Options):
     meta: Literal["nash", "uniform", "prioritized"]
     members: int = Field(ge=1, le=MAX_MEMBERS)  # In each round.
     self_play: float = Field(ge=0, le=1)
+    exploiter: float = Field(ge=0, le=1)
     fresh: bool
     diversity: float = Field(ge=0, le=1e6)
     games: int = Field(ge=2, le=10**7)  # For each payoff, from each seat.

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,9 +10,9 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from agent_zoo.common.files import write_atomically
-from agent_zoo.evaluation.responses import responses_in
 from agent_zoo.evaluation.seats import unlike_seats
 from agent_zoo.leagues import picture
+from agent_zoo.leagues.exact import exploitability, why_no_exploiter
 from agent_zoo.leagues.folder import (
     FILE_NAME,
     MAX_MEMBERS,
@@ -44,6 +43,8 @@ def check(config: LeagueConfig, rounds: int) -> None:
     if find(run.game).setup(**run.env_options).opposition.changes:
         raise ValueError("a league's members play whole matches: leave out switches and adaptive")
     check_budget(run, build_model(run))
+    if config.exploiter and (reason := why_no_exploiter(run)):
+        raise ValueError(f"{reason}: leave out --exploiter")
 
 
 def _resumed(config: LeagueConfig, out: Path) -> League:
@@ -83,19 +84,6 @@ def _lessons(league: League, members: list[bytes]) -> Iterator[Lesson]:
         )
 
 
-def _exploitability(league: League, weights: np.ndarray, out: Path) -> tuple[float | None, bool]:
-    """Return it where a solver can tell, and whether that is only an upper bound."""
-    run = league.config.run
-    found: dict[str, Any] = {}
-    setup = find(run.game).setup(**run.test_options)
-    mixture = {out / member_name(k): weight for k, weight in enumerate(weights.tolist()) if weight}
-    if not (setup.fog.active or setup.episode.max_cycles):
-        with suppress(ValueError):  # As for members with a memory, or too large a pitch.
-            found = responses_in(setup.game, mixture)
-    bound = found.get("exploitability_at_most")
-    return found.get("exploitability", bound), bound is not None
-
-
 def _next_round(league: League, out: Path, workers: Workers) -> League:
     config, started, count = league.config, time.monotonic(), len(league.payoffs)
     files = [out / member_name(number) for number in range(count + config.members)]
@@ -116,13 +104,14 @@ def _next_round(league: League, out: Path, workers: Workers) -> League:
         payoffs[new, :new], payoffs[:new, new] = row, np.negative(row)
 
     gain = (payoffs[count:, :count] @ nash(payoffs[:count, :count])).max() if count else None
-    exploitability, is_bound = _exploitability(league, nash(payoffs), out)
+    mixture = {file: weight for file, weight in zip(files, nash(payoffs).tolist()) if weight}
+    conceded, is_bound = exploitability(config.run, mixture)
     before = league.rounds[-1].seconds if league.rounds else 0
     latest = Round(
         members=len(files),
         seconds=round(before + time.monotonic() - started, 1),
         gain=gain,
-        exploitability=exploitability,
+        exploitability=conceded,
         is_bound=is_bound,
     )
     return League(config=config, payoffs=payoffs.tolist(), rounds=[*league.rounds, latest])

@@ -430,7 +430,8 @@ class Learner(SavedPlayer):
                 new_obs, rewards, dones, infos = self._reader.play(actions)
                 read = self._reader.step(new_obs, rewards, dones, infos)
                 if self.reward_bonus:
-                    bonus = self.reward_bonus(self._last_obs, observations.masks, actions)
+                    masks = np.asarray(torch.as_tensor(observations.masks).cpu())
+                    bonus = self.reward_bonus(self._last_obs, masks, actions)
                     read = read._replace(rewards=read.rewards + bonus)
                 step = self._step_as_inputs(read)
                 self.store(observations, chosen, step)

@@ -5,25 +5,28 @@ from torch import Tensor, nn
 
 from agent_zoo.networks.linear import Linear
 
-_SHORTEST, _LONGEST = 32, 2048  # The steps over which the first head forgets, and the last.
+_FASTEST, _SLOWEST = 0.6, 0.005  # The share of a cell that a step replaces, by head.
+MAX_STEPS = 64  # Of a sequence. Over more, the share that a cell keeps could underflow.
 
 
 class LinearAttention(nn.Module):
-    """Each head sorts steps softly into cells by their keys, and sums their values in each.
+    """Each head sorts steps softly into cells by their keys, and keeps a running sum in each.
+
+    A cell fades only as it is written to, so a rare situation is remembered for long.
 
     A query reads the cells' mean value, shrunk towards zero while it rests on few steps, and how
     far it has left that prior behind.
     """
 
-    decays: Tensor
+    rates: Tensor
 
     def __init__(self, inputs: int, heads: int, cells: int, values: int) -> None:
         super().__init__()
         self._shape = heads, cells, values + 1
         self.output_size, self.memory_size = heads * (values + 1), heads * cells * (values + 1)
         self.projection = Linear(inputs, heads * (2 * cells + values))
-        spans = _SHORTEST * (_LONGEST / _SHORTEST) ** torch.linspace(0, 1, heads)
-        self.register_buffer("decays", 1 - 1 / spans, persistent=False)
+        rates = _FASTEST * (_SLOWEST / _FASTEST) ** torch.linspace(0, 1, heads)
+        self.register_buffer("rates", rates[:, None], persistent=False)
 
     def _projected(self, tokens: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Return queries, keys and values as (head, column, row). The last value counts steps."""
@@ -42,7 +45,7 @@ class LinearAttention(nn.Module):
         queries, keys, values = (
             each.permute(2, 0, 1).contiguous() for each in self._projected(tokens)
         )
-        cells = memory.unflatten(1, self._shape) * self.decays[:, None, None]
+        cells = memory.unflatten(1, self._shape) * (1 - self.rates * keys)[..., None]
         cells = cells.addcmul_(keys[..., None], values[:, :, None])
         return self._shrunk((queries[:, :, None] @ cells)[:, :, 0]).flatten(1), cells.flatten(1)
 
@@ -53,9 +56,8 @@ class LinearAttention(nn.Module):
             each.unflatten(2, (steps, sequences)).permute(3, 0, 2, 1).contiguous()
             for each in self._projected(tokens)
         )
-        clock, decays = torch.arange(steps, device=tokens.device), self.decays[:, None, None]
-        faded = recalled[:, None] * decays ** (clock[:, None] - clock).clamp(0)
-        kept = inherits[:, None, :, None] * decays ** (clock[:, None] + 1)
-        sums = (queries @ keys.mT * faded) @ values
-        sums = sums + kept * (queries @ memory.unflatten(1, self._shape))
+        kept = (keys * -self.rates[:, None]).log1p().cumsum(2).exp()
+        queries = queries * kept
+        sums = (queries @ (keys / kept).mT * recalled[:, None]) @ values
+        sums = sums + inherits[:, None, :, None] * (queries @ memory.unflatten(1, self._shape))
         return self._shrunk(sums).permute(2, 0, 1, 3).flatten(0, 1).flatten(1)

@@ -22,11 +22,16 @@ def _suits_onednn(inputs: Tensor, weight: Tensor) -> bool:
     )
 
 
+def _dense(matrix: Tensor) -> Tensor:
+    """On a slice of a wider matrix, oneDNN falls back to a loop a hundred times as slow."""
+    return matrix if matrix.mT.is_contiguous() else matrix.contiguous()
+
+
 def product(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """Return `inputs @ weight.T + bias`: by oneDNN, which has no gradient, where none is needed."""
     if torch.is_grad_enabled() or not _suits_onednn(inputs, weight):
         return nn.functional.linear(inputs, weight, bias)
-    return torch.ops.mkldnn._linear_pointwise.default(inputs, weight, bias, "none", [], "")
+    return torch.ops.mkldnn._linear_pointwise.default(inputs, _dense(weight), bias, "none", [], "")
 
 
 def weight_gradient(gradient: Tensor, inputs: Tensor) -> Tensor:

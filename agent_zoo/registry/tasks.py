@@ -35,7 +35,7 @@ CORE_SUITE = (
     "battle-hunters-v1",
     "kuhn-pace-v0",
     "leduc-archetypes-v0",
-    "leduc-league-v0",
+    "leduc-networks-v0",
     "rps-roshambo-v1",
 )
 Measure = Literal["reward", "wins", "aggregate"]

@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.type_aliases import MaybeCallback
 from stable_baselines3.common.utils import get_device
 
 import opponent_envs
@@ -57,7 +58,7 @@ def build_model(config: RunConfig, device: str = "cpu", opponent: Any = None) ->
         raise ValueError(f"a setting does not fit {config.algorithm}: {error}") from None
 
 
-def train_in_memory(model: Any, config: RunConfig, callback: BaseCallback | None = None) -> Any:
+def train_in_memory(model: Any, config: RunConfig, callback: MaybeCallback = None) -> Any:
     """Give a new model the config's budget in steps, with no folder, log or tests."""
     assert config.steps
     check_budget(config, model)

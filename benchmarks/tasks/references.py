@@ -5,20 +5,24 @@ A new task's are then copied into agent_zoo/registry/tasks.json, and never chang
 
 import json
 import sys
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 
-from agent_zoo.benchmark.references import measure_missing, measured, reference_runs
-from agent_zoo.benchmark.scoring import mean_reward
+from agent_zoo.benchmark.references import BUDGETS, SEEDS, measure_missing, measured, reference_runs
+from agent_zoo.benchmark.scoring import mean_reward, play_matches
+from agent_zoo.evaluation.scores import margin
 from agent_zoo.registry import CORE_SUITE, Reference, find_task
+from agent_zoo.runs.config import plan
+from agent_zoo.runs.training import build_model, train_in_memory
 from benchmarks.tasks.bayesian import bayesian_value
 from benchmarks.tasks.memoryless import best_memoryless
 from opponent_envs.core.styles import read_style
 from opponent_envs.poker import BayesianPlayer
 from opponent_envs.soccer.duellists import Duellist
 from opponent_envs.soccer.solver import Solver
-from opponent_envs.toolkit import find
+from opponent_envs.toolkit import RIGHT, find
 
 
 def _game(task):
@@ -68,6 +72,34 @@ def beside_greenberg(task, which, out):
     return Reference(floor=0, ceiling=best)
 
 
+@cache
+def _battler(name, agent, members, budgets):
+    changes = {"opponent": dict.fromkeys(members, 1), "steps": budgets * find_task(name).steps}
+    config = plan(name, agent, changes=changes | {"seed": SEEDS[0]})
+    model = train_in_memory(build_model(config), config)
+    model.deterministic = True
+    return model
+
+
+def specialists(task, which, out):
+    """A one-hot of dozens of hunters teaches slowly, so the ceiling is an agent for each prey.
+
+    The three sets that are drawn from one population share their reference agents.
+    """
+    game, sets = _game(task), [which] if which == "new-kinds" else list(task.opponents)[:3]
+    members = [name for each in sets for name in game.mixtures[task.opponent(each)]]
+    floor = _battler(task.name, "memoryless-ppo", tuple(members), BUDGETS)
+    play = partial(play_matches, task=task, count=task.matches, opponent=task.opponent(which))
+    floors = play(floor).results.mean(1)
+    names = find(task.game).setup(opponent=task.opponent(which)).batch(1).seats[RIGHT].names
+    ceilings = np.zeros_like(floors)
+    for prey in ("prey=1", "prey=2"):
+        played = play(_battler(task.name, "mappo", tuple(m for m in members if prey in m), 1))
+        its = np.array([prey in names[kind] for kind in played.types[:, 0]])
+        ceilings[its] = played.results.mean(1)[its]
+    return Reference(floor=floors.mean(), ceiling=ceilings.mean(), margin=margin(ceilings - floors))
+
+
 def trained(task, which, out):
     runs = reference_runs(task, [which], out)
     for folder, outcome in measure_missing(runs, -1, "cpu"):
@@ -77,7 +109,7 @@ def trained(task, which, out):
 
 
 METHODS = {"soccer-keepers-v1": against_learners, "soccer": searched, "rps": beside_greenberg}
-METHODS |= {"kuhn": solved, "leduc": solved}
+METHODS |= {"kuhn": solved, "leduc": solved, "battle-hunters-v1": specialists}
 
 if __name__ == "__main__":
     out, *names = sys.argv[1:]

@@ -9,7 +9,7 @@ import numpy as np
 from opponent_envs.core.layout import Feature
 from opponent_envs.core.options import Options
 from opponent_envs.core.record import SIDE_NAMES, Record, Tables
-from opponent_envs.core.responses import Equilibrium, NotSolvableError, Response
+from opponent_envs.core.responses import Equilibrium, Exploiter, NotSolvableError, Response
 
 if TYPE_CHECKING:
     import pygame
@@ -119,6 +119,10 @@ class Game(Options):
     def best_responses(self, opponent: Any) -> Sequence[Response]:
         """Return the exact value of a best response to each type of `opponent`, in one game."""
         raise NotSolvableError(f"{type(self).__name__} cannot be solved exactly")
+
+    def exploiter(self) -> Exploiter:
+        """Return a new player of exact best responses, for a league's members to train against."""
+        raise NotSolvableError(f"{type(self).__name__} has no exact exploiter")
 
     def best_fixed_value(self, opponent: Any) -> float | None:
         """Return the most that one way of playing earns against a mixture, if that is known."""

@@ -10,7 +10,7 @@ from opponent_envs.core.game import Game, Rules
 from opponent_envs.core.layout import Feature
 from opponent_envs.core.options import Options
 from opponent_envs.core.record import LEFT, RIGHT, Record, Tables, record_dtype
-from opponent_envs.core.responses import Response
+from opponent_envs.core.responses import Exploiter, Response
 from opponent_envs.soccer import history, observations, opponents, rules, text
 from opponent_envs.soccer.families import MIXTURES
 from opponent_envs.soccer.rules import ACTION_COUNT, ACTION_NAMES
@@ -110,6 +110,11 @@ class Soccer(Game):
         from opponent_envs.soccer.solver import Solver
 
         return Solver(self, opponent).responses()
+
+    def exploiter(self) -> Exploiter:
+        from opponent_envs.soccer.exploiter import SoccerExploiter
+
+        return SoccerExploiter(self)
 
     def equilibrium_value(self) -> float | None:
         return 0.0 if self.kick_off == "coin" else None  # The coin makes the game symmetric.

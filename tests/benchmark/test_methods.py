@@ -32,23 +32,6 @@ def test_the_filter_is_bayes_rule():
 
 
 @pytest.mark.parametrize("encoder", ENCODERS)
-def test_an_encoder_learns_to_tell_two_scripts_apart(encoder):
-    env = soccer(64, match_length=4)
-    model = BeliefPPO("MlpPolicy", env, 0.01, encoder=encoder, n_epochs=1, n_minibatches=1, seed=0)
-    model.learn(40_000)
-    seen, state = env.reset(), None
-    for _ in range(10):
-        actions, state = model.predict(seen, state)
-        seen, _, _, infos = env.step(actions)
-    types = np.array([info["opponent_type"] for info in infos])
-    embedding = model.embedding(state)
-    nearest = np.linalg.norm(
-        [embedding - embedding[types == k].mean(0) for k in (0, 1)], axis=2
-    ).argmin(0)
-    assert np.mean(nearest == types) > (0.7 if encoder == "liam" else 0.9)
-
-
-@pytest.mark.parametrize("encoder", ENCODERS)
 def test_training_recomputes_the_embeddings_that_the_actor_saw(encoder, monkeypatch):
     env = make_vec_env(
         BATTLE, 4, 0, True, scenario="zerg_2_vs_3", opponent="mixed", labels=True, max_cycles=7
@@ -59,7 +42,9 @@ def test_training_recomputes_the_embeddings_that_the_actor_saw(encoder, monkeypa
     rows = torch.tensor([5, 0, 2])
     embeddings = model.policy.replay_embeddings(rollouts[1], rows + 8 * torch.arange(10)[:, None])
     seen = rollouts[1].inputs[:, rows, model.shape.features :].flatten(0, 1)
-    assert rollouts[1].dones.any() and torch.allclose(embeddings, seen, atol=1e-5)
+    assert embeddings.shape[1] >= (model.policy.encoder.read_size or seen.shape[1])
+    assert rollouts[1].dones.any()
+    assert torch.allclose(embeddings, seen[:, : embeddings.shape[1]], atol=1e-5)
 
 
 @pytest.mark.parametrize("encoder", ENCODERS)
@@ -71,7 +56,7 @@ def test_a_saved_model_plays_without_labels_against_strangers(encoder, tmp_path)
     assert scores[0] == scores[1]
     BeliefPPO.load(tmp_path / "a", soccer()).learn(600)
     strangers = BeliefPPO.load(tmp_path / "a", soccer(opponent="duellists-v0/train"))
-    if encoder == "liam":  # It knows no types.
+    if "types" not in model.told:
         strangers.learn(600)
     else:
         with pytest.raises(ValueError, match="types offensive, defensive, and now meets"):

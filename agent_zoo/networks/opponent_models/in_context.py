@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from agent_zoo.networks.attention import LinearAttention
+from agent_zoo.networks.attention import MAX_STEPS, LinearAttention
 from agent_zoo.networks.linear import Linear
 from agent_zoo.networks.opponent_models.base import (
     Labels,
@@ -62,6 +62,8 @@ class InContext(Perceiving):
         return torch.cat([tokens, *self.attention(tokens, embedding[:, self.read_size :])], 1)
 
     def unroll(self, evidence: Tensor, embedding: Tensor, dones: Tensor) -> Tensor:
+        if len(dones) > MAX_STEPS:
+            raise ValueError(f"encoder_steps is at most {MAX_STEPS} for {type(self).__name__}")
         tokens, memory = self._tokens(evidence, embedding, dones), embedding[:, self.read_size :]
         return torch.cat([tokens, self.attention.along(tokens, memory, *earlier_steps(dones))], 1)
 
