@@ -56,8 +56,9 @@ class LinearAttention(nn.Module):
             each.unflatten(2, (steps, sequences)).permute(3, 0, 2, 1).contiguous()
             for each in self._projected(tokens)
         )
-        kept = (keys * -self.rates[:, None]).log1p().cumsum(2).exp()
-        queries = queries * kept
-        sums = (queries @ (keys / kept).mT * recalled[:, None]) @ values
+        # As logs, since a quotient's gradient would square the share that is kept, and underflow.
+        log_kept = (keys * -self.rates[:, None]).log1p().cumsum(2)
+        queries = queries * log_kept.exp()
+        sums = (queries @ (keys * (-log_kept).exp()).mT * recalled[:, None]) @ values
         sums = sums + inherits[:, None, :, None] * (queries @ memory.unflatten(1, self._shape))
         return self._shrunk(sums).permute(2, 0, 1, 3).flatten(0, 1).flatten(1)

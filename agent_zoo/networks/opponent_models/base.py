@@ -110,6 +110,8 @@ class OpponentModel(nn.Module):
 class Perceiving(OpponentModel):
     """Begins each step with a layer over its inputs."""
 
+    default_steps = 64
+
     def __init__(self, inputs: int, width: int, opponent: OpponentShape) -> None:
         super().__init__(inputs, width, opponent)
         self.first = nn.Sequential(Linear(inputs, width), nn.ReLU(inplace=True))
