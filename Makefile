@@ -3,9 +3,10 @@ BIN := .venv/bin
 PEERS := .venv-peers/bin
 GRF := .venv-grf/bin
 RPS := --tasks rps-roshambo-v0 --out runs/rps
+MODELS ?= reader recurrent-ppo scout in-context pace meliba liam dron-moe-ppo dron-fc2-ppo
 SYSTEM_PYTHON ?= /usr/bin/python3
 
-.PHONY: demo test docs test-grf soak integrations leaderboard bench tables team-results rps-results poker-results
+.PHONY: demo test docs test-grf test-cuda soak integrations leaderboard leaderboard-v0 bench tables team-results rps-results poker-results
 
 demo: .venv/.installed
 	$(BIN)/agent-zoo train soccer --agent decouple-dual-moe --out runs/demo --resume
@@ -24,6 +25,9 @@ docs: .venv/.installed-dev
 test-grf: .venv-grf/.installed
 	$(GRF)/pytest -q tests/football/test_real_engine.py
 
+test-cuda: .venv-cuda/.installed
+	.venv-cuda/bin/python tests/cuda/compile_rules.py
+
 soak: .venv/.installed-dev
 	SOAK_STEPS=10000000 $(BIN)/pytest -q -n 2 tests/conformance/test_soak.py
 
@@ -33,7 +37,14 @@ integrations: .venv/.installed-dev .venv-others/.installed .venv-rllib/.installe
 	.venv-rllib/bin/pytest -qs tests/test_examples.py -k rllib
 	.venv-rllib/bin/pytest -q tests/conformance/test_checkers.py tests/conformance/test_trajectories.py
 
-leaderboard: .venv/.installed
+leaderboard: .venv/.installed-dev
+	$(BIN)/agent-zoo tune $(MODELS) --tasks core --trials 4 --out benchmarks/results/tuning
+	$(BIN)/agent-zoo benchmark $(MODELS) --tasks core --seeds 5 --exploit \
+		--tuned benchmarks/results/tuning --out runs/core
+	$(BIN)/python -m benchmarks.collect runs/core --into core
+	$(BIN)/agent-zoo report runs/core
+
+leaderboard-v0: .venv/.installed
 	$(BIN)/agent-zoo benchmark dqn dron-moe mappo recurrent-ppo liam bayes scout --out runs/benchmark \
 		--tasks soccer-keepers-v0,soccer-duel-v0,quizbowl-buzzers-v0,quizbowl-switch-v0,battle-hunters-v0
 	$(BIN)/python -m benchmarks.collect runs/benchmark --into leaderboard
@@ -88,6 +99,11 @@ build/gfootball/.built:
 	$(GRF)/pip install --constraint constraints.txt --requirement benchmarks/gfootball.txt \
 		--editable . pytest
 	$(GRF)/pip install --no-deps build/gfootball/gfootball-*.whl
+	touch $@
+
+.venv-cuda/.installed: setup.cfg constraints.txt
+	$(PYTHON) -m venv .venv-cuda
+	.venv-cuda/bin/pip install --constraint constraints.txt --editable ".[cuda]"
 	touch $@
 
 .venv-%/.installed: setup.cfg examples/requirements/%.txt

@@ -31,7 +31,6 @@ class PPOSettings(TeamSettings):
     gae_lambda: float = setting(0.9, "the lambda of the advantage estimates.", ge=0, le=1)
     clip_range: float = setting(0.2, "how far the probability ratio may move.", gt=0)
     ent_coef: float = setting(0.02, "the weight of the entropy bonus.", ge=0)
-    anneal_entropy: bool = setting(False, "that weight falls to 0 over the budget.")
     normalize_values: bool = setting(True, "the critic learns returns over their running std.")
     bfloat16: bool = setting(False, "run the networks in bfloat16 during updates.")
     history: bool = setting(True, 'False hides the "history" block from the actor.')
@@ -262,8 +261,7 @@ class MAPPO(TeamLearner):
         ratios = ((played - pick(rollout.log_probs, index)) * counted).exp()
         surrogate = clipped_surrogate(ratios, pick(advantages, index), self.settings.clip_range)
         entropy = -_mean((probs * log_probs).sum(0), counted)
-        left = self._current_progress_remaining if self.settings.anneal_entropy else 1
-        loss = -_mean(surrogate, counted) - left * self.settings.ent_coef * entropy
+        loss = -_mean(surrogate, counted) - self.settings.ent_coef * entropy
         self.logger.record_mean("train/policy_loss", loss.item())
         self.logger.record_mean("train/entropy", entropy.item())
         return loss

@@ -7,9 +7,10 @@ import numpy as np
 from agent_zoo.benchmark.entries import find_entries
 from agent_zoo.benchmark.figures import curves
 from agent_zoo.benchmark.tables import ranked, score_cell
-from agent_zoo.registry import all_tasks
+from agent_zoo.registry import CORE_SUITE, all_tasks
 from agent_zoo.runs.report import markdown_table
 from benchmarks import RESULTS
+from opponent_envs.toolkit import RIGHT, find
 
 SETS = ("train", "held-out")
 RELEASED = {name: task for name, task in all_tasks().items() if task.released}
@@ -18,17 +19,34 @@ _entries = cache(lambda: find_entries(RESULTS / "leaderboard"))
 
 
 def _tasks():
-    def marks(each):
-        return f"{each.floor:.2f} to {each.ceiling:.2f}" if each else "none"
+    def cell(task, which):
+        if not (marks := task.references.get(which)):
+            return "none"
+        count = len(
+            find(task.game)
+            .setup(**task.options, opponent=task.opponent(which))
+            .batch(1)
+            .seats[RIGHT]
+            .members
+        )
+        bayesian = "" if marks.attainable is None else f" ({marks.score(marks.attainable):.0%})"
+        return f"{count}: {marks.floor:.2f} to {marks.ceiling:.2f}{bayesian}"
 
+    sets, tasks = (
+        ("train", "held-out", "new-kinds"),
+        map(RELEASED.get, dict.fromkeys([*CORE_SUITE, *RELEASED])),
+    )
     rows = [
         [
-            *(name, task.summary, task.match_length, f"{task.steps / 1e6:g}M"),
-            *(marks(task.references.get(which)) for which in SETS),
+            t.name,
+            t.summary,
+            t.match_length,
+            f"{t.steps / 1e6:g}M",
+            *(cell(t, each) for each in sets),
         ]
-        for name, task in RELEASED.items()
+        for t in tasks
     ]
-    return markdown_table(["Task", "The problem", "Games a match", "Steps", *SETS], rows)
+    return markdown_table(["Task", "The problem", "Games a match", "Steps", *sets], rows)
 
 
 def _leaderboard(which):

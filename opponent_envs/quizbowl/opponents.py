@@ -131,10 +131,15 @@ def plan(g: Record, tables: Tables, side: int) -> None:
     if is_new(g, side):
         _draw_person(g, tables, side)
     people, pace, skill = POPULATIONS[g["player"][side]], g["pace"][side], g["skill"][side]
-    word, difficulty = buzz_word(people, pace, g["length"], uniform(g, side)), uniform(g, side)
+    word, difficulty = (
+        buzz_word(people, pace, g["length"], uniform(g, side), math),
+        uniform(g, side),
+    )
     g["planned_word"][side] = word
-    g["right_as_planned"][side] = difficulty < accuracy(people, pace, skill, word / g["length"])
-    g["right_at_end"][side] = difficulty < accuracy(people, pace, skill, 1.0)
+    g["right_as_planned"][side] = difficulty < accuracy(
+        people, pace, skill, word / g["length"], math
+    )
+    g["right_at_end"][side] = difficulty < accuracy(people, pace, skill, 1.0, math)
 
 
 @rule

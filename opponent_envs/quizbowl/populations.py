@@ -7,6 +7,7 @@ import numpy as np
 from opponent_envs.core.jit import rule
 
 Numbers: TypeAlias = Any  # One number in a kernel, or an array of them outside.
+Maths: TypeAlias = Any  # `math` in a kernel, since CUDA has no ufuncs, or `np` for arrays.
 
 POOL_SIZE = 8192
 MAX_PAST = 100  # A player has answered 0 to this many questions, log-uniformly.
@@ -38,11 +39,14 @@ POPULATIONS = (IMPULSIVE, CONSERVATIVE, HUMANS)
 
 
 @rule
-def buzz_word(population: Population, pace: Numbers, length: Numbers, draw: Numbers) -> Numbers:
+def buzz_word(
+    population: Population, pace: Numbers, length: Numbers, draw: Numbers, maths: Maths
+) -> Numbers:
     """Turn a uniform draw into the number of words that a player hears before it buzzes."""
-    rate = np.exp(population.log_rate + population.pace_effect * pace)
+    rate = maths.exp(population.log_rate + population.pace_effect * pace)
     share = (1.0 - (1.0 - draw) ** (1.0 / rate)) ** (1.0 / population.shape)
-    return np.maximum(np.ceil(share * length), 1.0)
+    words = maths.ceil(share * length)
+    return words + (words == 0)
 
 
 @rule
@@ -53,8 +57,10 @@ def log_odds(population: Population, pace: Numbers, skill: Numbers, share: Numbe
 
 
 @rule
-def accuracy(population: Population, pace: Numbers, skill: Numbers, share: Numbers) -> Numbers:
-    return 1.0 / (1.0 + np.exp(-log_odds(population, pace, skill, share)))
+def accuracy(
+    population: Population, pace: Numbers, skill: Numbers, share: Numbers, maths: Maths
+) -> Numbers:
+    return 1.0 / (1.0 + maths.exp(-log_odds(population, pace, skill, share)))
 
 
 def simulate(
@@ -62,8 +68,8 @@ def simulate(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return a buzz's word and whether it is right, for each (pace, skill) column of `traits`."""
     pace, skill = traits
-    words = buzz_word(population, pace, lengths, rng.random(len(lengths)))
-    return words, rng.random(len(lengths)) < accuracy(population, pace, skill, words / lengths)
+    words = buzz_word(population, pace, lengths, rng.random(len(lengths)), np)
+    return words, rng.random(len(lengths)) < accuracy(population, pace, skill, words / lengths, np)
 
 
 def pool(population: Population, lengths: np.ndarray, rng: np.random.Generator) -> np.ndarray:

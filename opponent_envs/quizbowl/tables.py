@@ -17,7 +17,9 @@ POOLS = 3  # (population, player, column)
 
 RIGHT_COLUMN, FIRST_CODE = 0, 1
 START, LENGTH, NUMBER = range(3)
-REPLAYED = np.dtype([*corpus.RECORDED_BUZZ.descr, ("players_first", "i4"), ("players_last", "i4")])
+REPLAYED = np.dtype(
+    [*corpus.RECORDED_BUZZ.descr, ("players_first", "i4"), ("players_last", "i4")], align=True
+)
 
 
 class Split:

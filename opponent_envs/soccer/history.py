@@ -66,7 +66,8 @@ def _sighting(g: Record, side: int) -> tuple[int, int]:
 @rule
 def _action_along(dx: int, dy: int) -> int:
     sideways = abs(dx) > abs(dy)
-    return _ACTIONS[1 + np.sign(dx) * sideways, 1 + np.sign(dy) * (not sideways)]
+    east, north = int(dx > 0) - int(dx < 0), int(dy > 0) - int(dy < 0)
+    return _ACTIONS[1 + east * sideways, 1 + north * (not sideways)]
 
 
 @rule

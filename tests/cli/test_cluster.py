@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from ray.cluster_utils import Cluster
 
+from agent_zoo.leagues.folder import League
 from agent_zoo.runs.cluster import _write
 from agent_zoo.runs.folder import RunFolder
 
@@ -85,6 +86,16 @@ def test_a_plugin_and_a_trained_opponent_travel_with_the_run(cluster, cli, tiny,
     (copy,) = run.kept_opponents.glob("*/weights.safetensors")
     assert copy.read_bytes() == (tmp_path / "a/weights.safetensors").read_bytes()
     assert run.finished and run.provenance().sources.keys() == {"game"}
+
+
+def test_a_league_on_the_cluster_is_the_one_grown_here(cluster, cli, tmp_path):
+    words = ["league", "kuhn", "--rounds=1", "--steps=2048", "--games=50", "--set=n_envs=64"]
+    command = [sys.executable, "-m", "agent_zoo", *words, "--ray", cluster, "--out=there"]
+    subprocess.run(command, cwd=tmp_path, check=True, timeout=300)
+    cli(*words, "--jobs=1", "--out", tmp_path / "here")
+    there, here = (League.read(tmp_path / at / "league.json") for at in ("there", "here"))
+    assert there.payoffs == here.payoffs and there.payoffs[0][1] != 0
+    assert there.rounds[0].exploitability == here.rounds[0].exploitability
 
 
 def test_a_worker_cannot_write_outside_the_run(tmp_path):

@@ -80,6 +80,22 @@ def test_diversity_outweighs_a_best_response():
         assert model.learn(4096).predict(np.zeros(6), deterministic=True)[0] == throw
 
 
+def test_an_exact_exploiter_teaches_a_member_to_concede_nothing(cli, tmp_path):
+    pitch = ["--width=5", "--height=4", "--max-steps=20", "--members=1", "--rounds=1", "--jobs=1"]
+    cli(
+        "league",
+        "soccer",
+        *pitch,
+        "--steps=250000",
+        "--set=width=32",
+        "--self-play=0",
+        "--out",
+        tmp_path,
+    )
+    assert stored(tmp_path)["config"]["exploiter"] == 0.5
+    assert stored(tmp_path)["rounds"][0]["exploitability"] < 0.15
+
+
 def test_a_leagues_folder_is_an_opponent_everywhere(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     cli(
@@ -122,6 +138,11 @@ def test_a_leagues_folder_is_an_opponent_everywhere(cli, tmp_path, monkeypatch):
         (["kuhn", "--steps=10"], "no update"),
         (["kuhn", "--rounds=501"], "at most 1,000"),
         (["kuhn", "--set=opponent=random"], "takes no opponent"),
+        (["kuhn", "--exploiter=0.5"], "no exact exploiter"),
+        (
+            ["soccer", "--width=6", "--height=4", "--agent=mappo", "--exploiter=1"],
+            "reads its history",
+        ),
         (["kuhn"], "other files"),
     ],
 )

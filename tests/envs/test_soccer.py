@@ -192,3 +192,29 @@ def test_text_and_picture_show_the_players_where_they_are():
     cell = picture.shape[1] // 9
     red, _, blue = picture[-cell * 11 // 2, cell * 5 // 2].astype(int)
     assert blue > red + 100
+
+
+@pytest.mark.parametrize(
+    ("style", "covered"),
+    [
+        # Its rival goes north, north, south, south, north, south. A first guess is by `lean`.
+        ("learns=1", "SNNSSN"),
+        ("learns=-1", "SSSNNS"),
+        ("learns=0.2", "SNNNSN"),  # The mean runs 0.2, 0.36, 0.088, -0.13, 0.096.
+        ("learns=1,order=1", "SSNNSS"),
+        ("learns=1,trust=0", "SSSSSS"),
+    ],
+)
+def test_a_keeper_learns_within_a_match_and_forgets_after_it(style, covered):
+    pitch = {"width": 9, "height": 6, "max_steps": 1, "match_length": 6, "kick_off": "left"}
+    env = gym.make(
+        "opponent_envs/Soccer-v0", opponent=f"keeper(lean=0,{style})", labels=True, **pitch
+    )
+    for seed in range(2):
+        env.reset(seed=seed)
+        record, guesses = env.unwrapped.batch.record(0), ""
+        for row in "NNSSNS":
+            # The carrier is a step from the mouth, and the keeper stands in its south row.
+            record["x"], record["y"] = (6, 7), (3 if row == "N" else 2, 2)
+            guesses += {0: "N", 4: "S"}[env.step(3)[4]["opponent_action"]]
+        assert guesses == covered

@@ -144,3 +144,16 @@ def test_a_network_is_solved_only_if_it_reads_the_present_alone(cli, tmp_path):
 )
 def test_what_cannot_be_solved(cli, words, message):
     assert re.search(message, cli("solve", *words, fails=True))
+
+
+def test_the_exploiter_earns_what_the_solver_says_and_a_learner_has_no_exact_value():
+    pitch = {"width": 6, "height": 4, "max_steps": 30}
+    game = Soccer(**pitch)
+    exploiter = game.exploiter()
+    exploiter.follow("offensive")
+    score = agent_zoo.evaluate(
+        exploiter, "opponent_envs/Soccer-v0", 4000, opponent="offensive", **pitch
+    )
+    assert score.mean_reward == pytest.approx(game.best_responses("offensive")[0].value, abs=0.04)
+    with pytest.raises(ValueError, match="learns from game to game"):
+        game.best_responses("keeper(learns=0.5)")

@@ -11,7 +11,7 @@ def test_buzz_words_follow_the_stated_distribution():
     population = Population(1.0, np.log(3), np.log(2), 0, 0, 0, 0)  # At pace 1, Beta(1, 6).
     for draw in (0.0, 0.1, 0.5, 0.99):
         expected = max(np.ceil(1000 * stats.beta(1, 6).ppf(draw)), 1)
-        assert buzz_word(population, 1.0, 1000, draw) == expected
+        assert buzz_word(population, 1.0, 1000, draw, np) == expected
 
 
 def test_the_fit_recovers_a_known_population():

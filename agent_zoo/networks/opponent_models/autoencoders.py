@@ -22,12 +22,9 @@ class Reconstructor(Perceiving):
 
     labels = ("actions", "observations")
 
-    def __init__(
-        self, inputs: int, width: int, opponent: OpponentShape, summed: bool = True
-    ) -> None:
+    def __init__(self, inputs: int, width: int, opponent: OpponentShape) -> None:
         super().__init__(inputs, width, opponent)
-        self.summed = summed
-        self.size, self.cell, self._members = width, lasting_gru(width), opponent.members
+        self.size, self.cell = width, lasting_gru(width)
         self._parts = [opponent.members * opponent.features, opponent.members * opponent.actions]
         self.decoder = two_layers(width, width, sum(self._parts))
 
@@ -39,10 +36,7 @@ class Reconstructor(Perceiving):
 
     def loss(self, embeddings: Tensor, labels: Labels) -> Tensor:
         observations, logits = self.decoder(embeddings).split(self._parts, 1)
-        squares = functional.mse_loss(observations, labels.observations, reduction="sum")
-        reconstruction = 0.5 * squares / (len(embeddings) * self._members)
-        if not self.summed:
-            reconstruction = squares / observations.numel()
+        reconstruction = functional.mse_loss(observations, labels.observations)
         return action_cross_entropy(logits, labels.actions) + reconstruction
 
     def forecast(self, embedding: Tensor, features: Tensor, own_actions: Tensor) -> Tensor:
