@@ -6,18 +6,23 @@ RPS := --tasks rps-roshambo-v0 --out runs/rps
 MODELS ?= reader recurrent-ppo scout in-context pace meliba liam dron-moe-ppo dron-fc2-ppo
 SYSTEM_PYTHON ?= /usr/bin/python3
 
-.PHONY: demo test docs test-grf test-cuda soak integrations leaderboard leaderboard-v0 bench tables team-results rps-results poker-results
+.PHONY: demo test lint pytest docs test-grf test-cuda soak integrations leaderboard leaderboard-v0 bench tables league-results team-results rps-results poker-results
 
 demo: .venv/.installed
 	$(BIN)/agent-zoo train soccer --agent decouple-dual-moe --out runs/demo --resume
 	$(BIN)/agent-zoo watch runs/demo --games 3 --out runs/demo/match.gif
 
 test: .venv/.installed-dev
+	$(MAKE) --jobs=2 --output-sync lint pytest
+
+lint: .venv/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q -n 2
+
+pytest: .venv/.installed-dev
+	$(BIN)/pytest -q -n 2 --dist worksteal
 
 docs: .venv/.installed-dev
 	$(BIN)/mkdocs build --strict
@@ -70,6 +75,15 @@ poker-results: .venv/.installed
 		--tasks kuhn-pace-v0,leduc-archetypes-v0 --out runs/poker
 	$(BIN)/python -m benchmarks.classic.poker
 	$(BIN)/python -m benchmarks.collect runs/poker --into classic
+	$(BIN)/python -m benchmarks.tables
+
+league-results: .venv/.installed
+	for seed in 0 1 2; do \
+		$(BIN)/agent-zoo league kuhn --seed $$seed --jobs 1 --out runs/leagues/kuhn/seed-$$seed && \
+		$(BIN)/agent-zoo league soccer --width 9 --height 6 --rounds 2 --seed $$seed --jobs 1 \
+			--out runs/leagues/soccer/seed-$$seed || exit; \
+	done
+	$(BIN)/python -m benchmarks.collect runs/leagues --into leagues
 	$(BIN)/python -m benchmarks.tables
 
 team-results: .venv/.installed

@@ -9,6 +9,7 @@ import shutil
 from pathlib import Path
 
 from agent_zoo.benchmark.entries import FILE_NAME, read_entry
+from agent_zoo.leagues import folder as leagues
 from agent_zoo.registry import DRON_AGENTS, short_name
 from agent_zoo.runs.folder import RunFolder
 from agent_zoo.runs.grouping import find_runs
@@ -45,6 +46,8 @@ if __name__ == "__main__":
             copy(run, RESULTS / arguments.into / run.path.relative_to(arguments.runs))
     for file in arguments.runs.rglob(FILE_NAME):
         read_entry(file).save(RESULTS / arguments.into / file.parent.relative_to(arguments.runs))
+    for file in arguments.runs.rglob(leagues.FILE_NAME):
+        leagues.League.read(file).write(RESULTS / arguments.into / file.relative_to(arguments.runs))
     for sweep in arguments.ship:
         for agent in DRON_AGENTS:
             ship(RunFolder(arguments.runs / sweep / agent / "seed-0"))

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from benchmarks import layouts, shipped
+from benchmarks import layouts, leagues, shipped
 from benchmarks.battle import tables as battle
 from benchmarks.classic import tables as classic
 from benchmarks.football import tables as football
@@ -21,7 +21,7 @@ BLOCK = re.compile(r"(<!-- table: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 def filled_pages():
     """Return what each page's text should be."""
     games = (soccer, quizbowl, battle, goldminer, football, classic)
-    sources = (*games, teams, tasks, speed, layouts, shipped)
+    sources = (*games, teams, tasks, speed, leagues, layouts, shipped)
     tables = {name: table for source in sources for name, table in source.tables()}
     return {
         page: BLOCK.sub(lambda m: f"{m[1]}{tables[m[2]]}\n{m[3]}", page.read_text(encoding="utf-8"))

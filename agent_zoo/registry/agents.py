@@ -76,7 +76,8 @@ def register_agent(
         `Learner`. The agent takes the presets and the task settings of its `family`.
     :param policy: the network, by name or as a class.
     :param summary: a line for `agent-zoo list`.
-    :param arguments: the learner's, such as `encoder=Mine`. They override presets and tasks.
+    :param arguments: the learner's, such as `encoder=Mine`, or the run's `variations`. They
+        override presets and tasks.
     """
     check_name("an agent", name)
     if name in _GROUPS or name in _OURS:

@@ -10,7 +10,8 @@ _PAIRS = POPULATION_SIZE // 2
 
 def _lapses() -> np.ndarray:
     """Return how often each member breaks a habit: mostly seldom, and a few one time in four."""
-    return _draws.beta(0.35, 6, POPULATION_SIZE)
+    # The second term keeps any two members from being the same.
+    return _draws.beta(0.3, 6, POPULATION_SIZE) + _draws.permutation(POPULATION_SIZE) / 4000
 
 
 # In pairs that differ in the sign of `learns`, so that no fixed choice of a row gains anything.

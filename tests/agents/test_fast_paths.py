@@ -160,7 +160,8 @@ def test_a_traced_seat_plays_as_the_agent_does_whatever_is_changed(name, change,
 def test_every_agent_can_be_traced_in_a_seat_either_way(name, greedy, monkeypatch):
     row = AGENTS[name]
     env = make_vec_env(SOCCER, 2, labels=True, max_steps=6)
-    model = row.algorithm_class(row.policy, env, seed=0, **row.arguments)
+    arguments = {name: value for name, value in row.arguments.items() if name != "variations"}
+    model = row.algorithm_class(row.policy, env, seed=0, **arguments)
 
     def play():
         agent = model.frozen_copy()

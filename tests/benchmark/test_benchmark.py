@@ -24,7 +24,7 @@ RELEASED = {
         1_500_000,
     ),
     "soccer-duel-v1": (
-        *(0.5422, 0.8813, 0.5351, 0.8939, 0.5506, 0.8867, 0.4932, 0.8165),
+        *(0.5453, 0.8945, 0.5486, 0.8862, 0.5447, 0.8658, 0.4932, 0.8165),
         2_500_000,
     ),
     "quizbowl-buzzers-v1": (
@@ -244,3 +244,21 @@ def test_an_object_with_a_memory_of_its_own_is_always_shown_every_match():
         Counts(), find_task(KEEPERS).model_copy(update={"matches": 20}), 2, opponent="mixed"
     )
     assert sizes == {20}
+
+
+@pytest.mark.parametrize(
+    ("options", "responder"),
+    [
+        ([], "decouple-dual-moe"),
+        (["--match-length=2"], "recurrent-ppo"),
+        (["--sight=2"], "recurrent-ppo"),
+        (["--sight=2", "--agent=ippo"], "ippo"),
+    ],
+)
+def test_a_responder_has_a_memory_where_that_helps(cli, tmp_path, monkeypatch, options, responder):
+    def refuse(config, *_, **__):
+        raise ValueError(f"would train {config.agent}.")
+
+    monkeypatch.setattr("agent_zoo.runs.training.train", refuse)
+    words = ["solve", "soccer", "--opponent=mixed", "--train", tmp_path / "a", *options]
+    assert f"would train {responder}." in cli(*words, fails=True)

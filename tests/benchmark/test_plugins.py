@@ -84,7 +84,7 @@ def test_missing_references_are_measured_once_and_again_when_the_task_changes(ru
         assert (config["steps"], config["env_options"]["reveal_opponent"]) == (1200, told)
         assert config["arguments"].get("history", True) == told and config["seed"] > 10**6
         for folder, choosing, value in zip(folders, (0.1, 0.2), (9, 5 if told else -3)):
-            found = {"format": 1, "for_choosing": choosing, "value": value, "margin": 0}
+            found = {"format": 1, "for_choosing": choosing, "results": [value] * 2}
             (folder / "reference.json").write_text(json.dumps(found))
 
     # Another model in the same file is a new row on the same task.

@@ -13,6 +13,8 @@ from agent_zoo.populations.diversity import DiversityBonus
 from agent_zoo.populations.meta_solvers import nash, prioritized
 from agent_zoo.runs.population import Population
 from opponent_envs import make_vec_env
+from opponent_envs.soccer.exploiter import SoccerExploiter
+from opponent_envs.soccer.game import Soccer
 
 RPS, KUHN = "opponent_envs/RockPaperScissors-v0", "opponent_envs/Kuhn-v0"
 SMALL = ["--set=n_envs=64", "--set=n_steps=4", "--set=n_minibatches=1", "--set=width=8", "--jobs=1"]
@@ -80,20 +82,32 @@ def test_diversity_outweighs_a_best_response():
         assert model.learn(4096).predict(np.zeros(6), deterministic=True)[0] == throw
 
 
-def test_an_exact_exploiter_teaches_a_member_to_concede_nothing(cli, tmp_path):
-    pitch = ["--width=5", "--height=4", "--max-steps=20", "--members=1", "--rounds=1", "--jobs=1"]
+def test_an_exact_exploiter_keeps_up_with_a_member(cli, tmp_path, monkeypatch):
+    update, answers = SoccerExploiter.update, []
+
+    def noted(self):
+        update(self)
+        answers.append(self._probs)
+
+    monkeypatch.setattr(SoccerExploiter, "update", noted)
+    pitch = {"width": 5, "height": 4, "max_steps": 8}
+    words = [f"--{name}={value}" for name, value in pitch.items()]
     cli(
         "league",
         "soccer",
-        *pitch,
-        "--steps=250000",
-        "--set=width=32",
-        "--self-play=0",
+        *words,
+        "--members=1",
+        "--rounds=1",
+        "--jobs=1",
+        "--steps=70000",
         "--out",
         tmp_path,
     )
-    assert stored(tmp_path)["config"]["exploiter"] == 0.5
-    assert stored(tmp_path)["rounds"][0]["exploitability"] < 0.15
+    assert len(answers) == 4 and not np.allclose(answers[1], answers[3], atol=0.1)
+    member, values = agent_zoo.load(tmp_path / "members/000.zip"), []
+    for member.deterministic in (True, False):
+        values.append(Soccer(**pitch).best_responses(member)[0].value)
+    assert stored(tmp_path)["rounds"][0]["exploitability"] == approx(min(values))
 
 
 def test_a_leagues_folder_is_an_opponent_everywhere(cli, tmp_path, monkeypatch):

@@ -52,6 +52,7 @@ def assert_same_summary(actual, expected):
 
 if __name__ == "__main__":
     env_id = sys.argv[1]
-    recording = {name: summary(env_id, name) for name in playable_opponents(env_id)}
-    with path_of(env_id).open("x") as file:  # A change of behaviour needs a new version.
-        json.dump(recording, file, separators=(",", ":"))
+    # What is pinned stays so: a change of behaviour needs a new version.
+    pinned = json.loads(path_of(env_id).read_text()) if path_of(env_id).exists() else {}
+    new = {name: summary(env_id, name) for name in playable_opponents(env_id) if name not in pinned}
+    path_of(env_id).write_text(json.dumps(pinned | new, separators=(",", ":")))

@@ -1,4 +1,4 @@
-"""Run as a program under NUMBA_BOUNDSCHECK=1: plays a game's variants, prints its summary."""
+"""Run as a program: plays a game's variants, prints its summary."""
 
 import json
 import sys

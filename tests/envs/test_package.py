@@ -20,6 +20,7 @@ print(steps, sum(env.batch._kernels.step.func.stats.cache_hits.values()))
 
 
 def run(code, cwd, **env):
+    env["NUMBA_BOUNDSCHECK"] = "0"  # As users have it.
     result = subprocess.run(
         [sys.executable, "-c", code], cwd=cwd, env=os.environ | env, capture_output=True, text=True
     )

@@ -78,13 +78,14 @@ def test_kuhns_populations(mixture, floor, ceiling):
     assert (found["best_fixed"], found["upper_bound"]) == pytest.approx((floor, ceiling), abs=5e-5)
 
 
-@pytest.mark.parametrize("name", ["kuhn-pace-v0", "leduc-archetypes-v0"])
+@pytest.mark.parametrize("name", ["kuhn-pace-v0", "leduc-archetypes-v0", "leduc-networks-v0"])
 def test_a_tasks_reference_scores_are_the_exact_ones(name):
     task = find_task(name)
     exact = solved(task.model_copy(update={"references": {}}))
     assert exact.keys() == task.references.keys()
     for which, reference in task.references.items():
-        assert dict(reference) == pytest.approx(dict(exact[which]), abs=5e-5)
+        marks = exact[which].floor, exact[which].ceiling
+        assert (reference.floor, reference.ceiling) == pytest.approx(marks, abs=5e-5)
 
 
 def test_a_best_response_to_an_archetype_is_openspiels():
