@@ -80,6 +80,8 @@ poker-results: .venv/.installed
 league-results: .venv/.installed
 	for seed in 0 1 2; do \
 		$(BIN)/agent-zoo league kuhn --seed $$seed --jobs 1 --out runs/leagues/kuhn/seed-$$seed && \
+		$(BIN)/agent-zoo league kuhn --rounds 12 --members 1 --fresh --self-play 0 --set ent_coef=0.01 \
+			--seed $$seed --jobs 1 --out runs/leagues/kuhn-psro/seed-$$seed && \
 		$(BIN)/agent-zoo league soccer --width 9 --height 6 --rounds 2 --seed $$seed --jobs 1 \
 			--out runs/leagues/soccer/seed-$$seed || exit; \
 	done

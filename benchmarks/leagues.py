@@ -4,10 +4,12 @@ from agent_zoo.leagues.folder import FILE_NAME, League
 from agent_zoo.runs.report import markdown_table
 from benchmarks import RESULTS
 
+LEAGUES = {"kuhn": "Kuhn", "kuhn-psro": "Kuhn, plain PSRO", "soccer": "Soccer, 9 x 6"}
+
 
 def tables():
     rows = []
-    for game, name in (("kuhn", "Kuhn"), ("soccer", "Soccer, 9 x 6")):
+    for game, name in LEAGUES.items():
         seeds = [
             League.read(f) for f in sorted((RESULTS / "leagues" / game).glob(f"*/{FILE_NAME}"))
         ]

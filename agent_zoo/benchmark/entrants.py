@@ -14,6 +14,7 @@ from agent_zoo.registry import AGENTS, Task, find_agent, load_plugins, plugin_so
 from agent_zoo.registry.plugins import HINT, import_file, import_module
 from agent_zoo.runs.fingerprints import Fingerprint, agent_digest, fingerprint, stored_digest
 from agent_zoo.runs.loading import load
+from agent_zoo.runs.population import is_population
 from agent_zoo.runs.sources import shipped_agents
 from agent_zoo.runs.stored import key_of
 from agent_zoo.runs.user_code import code_of, digest, files_of, module_of
@@ -44,6 +45,8 @@ class Entrant:
         if source in shipped_agents() or Path(source).exists():
             if source.endswith(".py"):
                 raise ValueError(f"name the agent in the file too, as in {source}:agent")
+            if is_population(Path(source)):
+                raise ValueError(f"{source} is a population: enter one of its members' files")
             name = "-".join(Path(source.removesuffix(".zip")).parts[-2:])
             name = re.sub(r"[^\w.+-]+", "-", name).strip(".-") or "agent"
             return cls(source=source, name=name, kind="stored", content=stored_digest(source))

@@ -39,6 +39,7 @@ class Entry(Stored):
     matches: int | None = None  # What --matches was given.
     curve: list[tuple[int, float]] = Field(default_factory=list)  # Steps, and reward a game.
     version: str = ""  # A digest of the agent's code or weights, its settings and the release.
+    code: str = ""  # A digest of the code or weights alone, which is the same on every task.
     task_version: str = Field("", pattern="^[0-9a-f]*$")
     settings: dict[str, Any] = Field(default_factory=dict)  # What --set was given.
     trials: int = 0  # Of the search that chose `tuned`.
@@ -118,7 +119,7 @@ def _identity(entry: Entry) -> str:
     return entry.version or key_of(entry.source, entry.steps, results)
 
 
-def _notes(entry: Entry) -> list[str]:
+def notes_of(entry: Entry) -> list[str]:
     settings = [f"{name}={json.dumps(value)}" for name, value in sorted(entry.settings.items())]
     settings += [f"{entry.matches:,} matches"] if entry.matches else []
     settings += ["tuned"] if entry.trials else []
@@ -137,7 +138,7 @@ _DISTINCTIONS: tuple[Callable[[Entry], str], ...] = (
 
 def _labelled(groups: Sequence[list[Entry]]) -> Groups:
     """Name each group, with its budget unless that is the task's, and whatever sets it apart."""
-    notes = [_notes(group[0]) for group in groups]
+    notes = [notes_of(group[0]) for group in groups]
 
     def labels() -> list[str]:
         names = (group[0].agent for group in groups)

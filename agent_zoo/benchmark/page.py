@@ -13,14 +13,14 @@ from agent_zoo.benchmark.ranking import Ranking
 from agent_zoo.benchmark.tables import modelling_table, ranked, record_of, score_table
 
 _STYLE = """
-body { font: 16px/1.5 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem;
+body { font: 16px/1.5 system-ui, sans-serif; max-width: 84rem; margin: 2rem auto; padding: 0 1rem;
   color: #1c2430; background: #fff }
 h2 { margin-top: 3rem; border-bottom: 1px solid #d5dae1 }
 div { overflow-x: auto }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .25rem .8rem; text-align: right; border-bottom: 1px solid #e6e9ee }
 td { white-space: nowrap }
-tr > :first-child { text-align: left }
+tr > :first-child { text-align: left; white-space: normal; min-width: 10rem }
 svg { max-width: 100%; height: auto; margin-top: 1rem }
 """
 

@@ -3,16 +3,18 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from agent_zoo.benchmark.entries import Entry, Groups
+from agent_zoo.benchmark.entries import Entry, Groups, notes_of
 from agent_zoo.benchmark.statistics import (
     Estimate,
     bootstrapped,
     interquartile_mean,
     probability_of_improvement,
 )
+from agent_zoo.common.names import distinct
 from agent_zoo.registry import CORE_SUITE
 
 # Each column's sets. A run's score there is its mean over those that its task has.
@@ -37,6 +39,35 @@ def _run_scores(entries: Sequence[Entry], sets: Sequence[str]) -> np.ndarray | N
     return np.mean([[e.score(which) for e in entries] for which in scored], 0) if scored else None
 
 
+def _by_agent(tasks: Mapping[str, Groups]) -> dict[str, dict[str, list[Entry]]]:
+    """Join the tasks' rows that come from one command, and name each such agent."""
+    found: dict[tuple[Any, ...], dict[str, list[Entry]]] = defaultdict(dict)
+    for heading, groups in tasks.items():
+        for label, entries in groups.items():
+            if _run_scores(entries, (first := entries[0]).record.sets) is not None:
+                made_by = first.agent, first.source, first.code, first.release, first.trials
+                steps = None if first.steps == first.record.steps else first.steps or 0
+                key: tuple[Any, ...] = *made_by, repr(sorted(first.settings.items()))
+                # Format 1 does not say what sets two of its rows apart.
+                key += (label,) * (heading in found.get((key, steps, first.matches), ()))
+                found[key, steps, first.matches][heading] = entries
+    labels = [_label(next(iter(each.values()))[0]) for each in found.values()]
+    # Where a task's own budget is the one that --steps asked for, its row serves both.
+    for (key, steps, matches), each in list(found.items()):
+        for (other, *_), rows in found.items():
+            for heading, (first, *_) in rows.items() if other == key else ():
+                own = first.record
+                alike = first.steps == (own.steps if steps is None else steps or None)
+                if alike and (first.matches or own.matches) == (matches or own.matches):
+                    each.setdefault(heading, rows[heading])
+    return dict(zip(distinct(labels), found.values()))
+
+
+def _label(entry: Entry) -> str:
+    notes = ", ".join(notes_of(entry))
+    return f"{entry.agent} ({notes})" if notes else entry.agent
+
+
 class Ranking:
     """Over the core suite if an agent has all of it, or else over the most tasks that one has.
 
@@ -44,11 +75,7 @@ class Ranking:
     """
 
     def __init__(self, tasks: Mapping[str, Groups]) -> None:
-        played: dict[str, dict[str, list[Entry]]] = defaultdict(dict)
-        for heading, groups in tasks.items():
-            for label, entries in groups.items():
-                if _run_scores(entries, entries[0].record.sets) is not None:
-                    played[label][heading] = entries
+        played = _by_agent(tasks)
         has_core = any(each.keys() >= set(CORE_SUITE) for each in played.values())
         self.suite = list(CORE_SUITE if has_core else max(played.values(), key=len, default=()))
         lacks = {label: [t for t in self.suite if t not in each] for label, each in played.items()}

@@ -20,6 +20,7 @@ from agent_zoo.common.releases import releases
 from agent_zoo.common.seeds import Purpose, env_seed
 from agent_zoo.evaluation.scores import seated
 from agent_zoo.evaluation.seats import cannot_sit_right
+from agent_zoo.populations.variations import with_variations
 from agent_zoo.registry import AGENTS, Task, find_task
 from agent_zoo.runs.config import RunConfig, plan
 from agent_zoo.runs.failures import describe_failure
@@ -162,6 +163,8 @@ def _score(planned: Plan, seed: int, folder: Path) -> Entry:
     for epoch in RunFolder(folder).metrics() if planned.config else ():
         curve[epoch.steps] = round(epoch.mean_reward / task.match_length, 5)
     torch.manual_seed(seed)
+    if (folder / FILE_NAME).exists():  # All that it lacks is a response.
+        return _with_response(read_entry(folder / FILE_NAME), planned, agent, task, folder)
     entry = Entry(
         task=task.name,
         agent=origin.agent,
@@ -172,12 +175,13 @@ def _score(planned: Plan, seed: int, folder: Path) -> Entry:
         cross_play={},
         curve=sorted(curve.items()),
         version=origin.version,
+        code=origin.code,
         task_version=origin.task_version,
         settings=planned.settings,
         matches=planned.matches,
         trials=planned.trials,
         tuned=planned.tuned,
-        told=_told(agent, planned.config),
+        told=_told(agent, task, planned.config),
         predictions=scoring.predictions_of(agent, task),
         no_cross_play=scoring.no_cross_play(task) or "",
         releases=releases(),
@@ -188,16 +192,25 @@ def _score(planned: Plan, seed: int, folder: Path) -> Entry:
         entry = _with_cross_play(entry, agent, task, folder)
         entry.save(folder)
     if seed == planned.seeds[0] and planned.exploit:
-        result = result_against_a_response(agent, task, planned.steps or task.steps)
-        entry = entry.model_copy(update={"against_response": result})
-        entry.save(folder)
+        entry = _with_response(entry, planned, agent, task, folder)
     return entry.on(record)
 
 
-def _told(agent: Any, config: RunConfig | None) -> list[str] | None:
+def _with_response(entry: Entry, planned: Plan, agent: Any, task: Task, folder: Path) -> Entry:
+    result = result_against_a_response(agent, task, planned.steps or task.steps)
+    entry = entry.model_copy(update={"against_response": result})
+    entry.save(folder)
+    return entry
+
+
+def _told(agent: Any, task: Task, config: RunConfig | None) -> list[str] | None:
     if not hasattr(agent, "told"):
         return None
-    return [*agent.told, *(["scripts"] if config and config.variations else [])]
+    told, given = list(agent.told), task.opponent("train")
+    if config and config.variations:  # A set without scripts gives none.
+        met = with_variations(task.game, given, 1, **task.options)
+        told += ["scripts"] * (len(met) > (len(given) if isinstance(given, Mapping) else 1))
+    return told
 
 
 def _is_scored(planned: Plan, seed: int, file: Path) -> bool:

@@ -154,6 +154,8 @@ def predictions_of(agent: Any, task: Task) -> dict[str, dict[str, Accuracy]]:
         which: predictions(own_copy(agent), task.game, count, _SEED, **options, opponent=opponent)
         for which, opponent in task.opponents.items()
     }
+    for which in found.keys() - {"train"}:  # A stranger may have a known type's name.
+        found[which].pop("type", None)
     return {which: each for which, each in found.items() if each}
 
 

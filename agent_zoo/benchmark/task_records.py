@@ -33,6 +33,7 @@ class TaskRecord(Stored):
     steps: int
     match_length: int = Field(ge=1)
     measure: Measure
+    matches: int | None = None
     sets: list[str] = Field(min_length=1)
     references: dict[str, Reference]  # A set lacks one until it has been measured.
 
@@ -45,6 +46,7 @@ class TaskRecord(Stored):
             steps=task.steps,
             match_length=task.match_length,
             measure=task.measure,
+            matches=task.matches,
             sets=list(task.opponents),
             references=task.references,
         )

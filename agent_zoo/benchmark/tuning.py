@@ -101,6 +101,12 @@ def _result(task_name: str, config: RunConfig) -> float | None:
     )
 
 
+def _rounded(value: int | float, within: Range) -> int | float:
+    if isinstance(value, int):
+        return value
+    return short if within.low < (short := float(f"{value:.3g}")) < within.high else value
+
+
 def _suggested(search: Search, count: int) -> list[dict[str, int | float]]:
     """The study is made anew from the stored trials, so a resumed search is the same search."""
     import optuna
@@ -118,9 +124,7 @@ def _suggested(search: Search, count: int) -> list[dict[str, int | float]]:
         value = float("-inf") if result is None else result
         study.add_trial(optuna.trial.create_trial(params=values, distributions=space, value=value))
     asked = [study.ask(space).params if first + k else {} for k in range(_AT_ONCE)]
-    rounded = [
-        {k: v if isinstance(v, int) else float(f"{v:.3g}") for k, v in a.items()} for a in asked
-    ]
+    rounded = [{k: _rounded(v, search.space[k]) for k, v in each.items()} for each in asked]
     return rounded[len(search.trials) - first : count - first]
 
 

@@ -42,7 +42,9 @@ def check(config: LeagueConfig, rounds: int) -> None:
         raise ValueError("a league needs a budget in steps")
     if find(run.game).setup(**run.env_options).opposition.changes:
         raise ValueError("a league's members play whole matches: leave out switches and adaptive")
-    check_budget(run, build_model(run))
+    check_budget(run, model := build_model(run))
+    if "types" in model.told and not config.fresh:
+        raise ValueError(f"{run.agent} names types, and each round has others: give --fresh")
     if config.exploiter and (reason := why_no_exploiter(run)):
         raise ValueError(f"{reason}: leave out --exploiter")
 

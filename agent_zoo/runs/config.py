@@ -159,7 +159,9 @@ def plan(
     else:
         values = _from_preset(game, agent, preset or "default")
     _change(values, changes or {})
-    values["opponent"] = with_members(values["opponent"])
+    for options in (values, values["evaluation_options"]):
+        if isinstance(options, dict) and "opponent" in options:
+            options["opponent"] = with_members(options["opponent"])
     values["opponent_version"] = task_sets.version(values["opponent"])
     config = RunConfig.checked(values)
     options = config.env_options | dict(env_options or {})

@@ -10,8 +10,9 @@ from scipy import stats
 
 import agent_zoo
 from agent_zoo.benchmark import statistics
-from agent_zoo.benchmark.entries import Entry
+from agent_zoo.benchmark.entries import Entry, find_entries
 from agent_zoo.benchmark.exports import latex
+from agent_zoo.benchmark.ranking import Ranking
 from agent_zoo.benchmark.statistics import (
     bootstrapped,
     games_to_adapt,
@@ -112,3 +113,16 @@ def test_latex_keeps_text_as_text():
     assert r"{}[a] \textbackslash{}input\{x\} & 5\% $\pm$ 1 \\" in latex(
         ["a", "b"], [[r"[a] \input{x}", "5% ± 1"]]
     )
+
+
+def test_rows_are_joined_across_tasks_by_their_code_and_their_budget(tmp_path):
+    steps = find_task(TASKS[0]).steps  # The other task's own budget is larger.
+    for task in TASKS:
+        for code, score in (("old", 0.5), ("new", 0.9)):
+            write(tmp_path / code, task, "a", 0, score, code=code, version=code + task)
+        write(tmp_path, task, "short", 0, 0.7, steps=steps)
+    write(tmp_path / "x", TASKS[0], "halves", 0, 1, code="old")
+    write(tmp_path / "x", TASKS[1], "halves", 0, 1, code="new")
+    ranking = Ranking(find_entries(tmp_path))
+    found = {label: row["train"].value for label, row in ranking.estimates.items()}
+    assert found == approx({"a": 0.9, "short (1,500,000 steps)": 0.7, "a #2": 0.5})

@@ -138,6 +138,8 @@ def test_a_leagues_folder_is_an_opponent_everywhere(cli, tmp_path, monkeypatch):
 
     words = ["--set=n_envs=8", "--steps=512", "--set=epochs=1", "--set=final_games=20"]
     cli("train", "kuhn", "--agent=mappo", "--opponent=l=1,equilibrium=1", *words, "--out=run")
+    cli("train", "kuhn", "--agent=mappo", "--evaluate-with=opponent=zoo:l", *words, "--out=tested")
+    assert "one of its members" in cli("benchmark", "l", fails=True)
     shutil.rmtree("l")
     assert sorted(
         json.loads(cli("evaluate", "run", "--games=9", "--json"))["opponent"].values()
@@ -157,6 +159,7 @@ def test_a_leagues_folder_is_an_opponent_everywhere(cli, tmp_path, monkeypatch):
             ["soccer", "--width=6", "--height=4", "--agent=mappo", "--exploiter=1"],
             "reads its history",
         ),
+        (["kuhn", "--agent=scout"], "give --fresh"),
         (["kuhn"], "other files"),
     ],
 )
