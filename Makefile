@@ -6,7 +6,7 @@ RPS := --tasks rps-roshambo-v0 --out runs/rps
 MODELS ?= reader recurrent-ppo scout in-context pace meliba liam dron-moe-ppo dron-fc2-ppo
 SYSTEM_PYTHON ?= /usr/bin/python3
 
-.PHONY: demo test lint pytest docs test-grf test-cuda soak integrations leaderboard leaderboard-v0 bench tables league-results team-results rps-results poker-results
+.PHONY: demo test lint pytest test-slow docs test-grf test-cuda soak integrations leaderboard leaderboard-v0 bench tables league-results team-results rps-results poker-results
 
 demo: .venv/.installed
 	$(BIN)/agent-zoo train soccer --agent decouple-dual-moe --out runs/demo --resume
@@ -22,7 +22,10 @@ lint: .venv/.installed-dev
 	$(BIN)/lint-imports
 
 pytest: .venv/.installed-dev
-	$(BIN)/pytest -q -n 2 --dist worksteal
+	$(BIN)/pytest -q -n 2 --dist worksteal -m "not slow"
+
+test-slow: .venv/.installed-dev
+	$(BIN)/pytest -q -n 2 -m slow
 
 docs: .venv/.installed-dev
 	$(BIN)/mkdocs build --strict

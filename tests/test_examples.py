@@ -25,6 +25,7 @@ LEAST_GAIN = {"maskable_ppo": 3.0}  # A battle pays up to 20, and soccer 1.
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda e: e.stem)
+@pytest.mark.slow
 def test_learns(example, tmp_path):
     if (library := NEEDS.get(example.stem)) and not find_spec(library):
         pytest.skip(f"needs {library}")
@@ -35,6 +36,7 @@ def test_learns(example, tmp_path):
     assert float(rewards["after"]) > float(rewards["before"]) + LEAST_GAIN.get(example.stem, 0.4)
 
 
+@pytest.mark.slow
 def test_the_new_method_enters_the_benchmark(cli, tmp_path):
     options = ["--tasks=soccer-keepers-v0", "--steps=400000", "--seeds=1", "--jobs=1"]
     cli("benchmark", f"{FOLDER / 'new_method.py'}:averaging", *options, "--out", tmp_path)

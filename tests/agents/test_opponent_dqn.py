@@ -108,6 +108,7 @@ def test_a_nan_loss_stops_before_it_reaches_the_weights():
     assert np.isfinite(model.q_net.parameters_to_vector()).all()
 
 
+@pytest.mark.slow
 def test_learns_small_soccer():
     size = {"width": 9, "height": 6}  # The best possible is at most 0.997.
     env = make_vec_env(SOCCER, 256, close_starts=0.7, possession_reward=0.25, **size)

@@ -72,6 +72,7 @@ def test_half_of_the_starts_surround_a_team(either, shares):
     assert [centred(team).mean() for team in teams] == approx(shares, abs=0.03)
 
 
+@pytest.mark.slow
 def test_teams_past_the_standard_sizes():
     env = gym.make("opponent_envs/Battle-v0", scenario="zerg_100_vs_90", starts="surrounded")
     observation, info = env.reset(seed=0)

@@ -9,6 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from pytest import approx
 
 from agent_zoo.benchmark.entries import find_entries
@@ -25,6 +26,7 @@ train(config, Path("a"), on_epoch=lambda _: exit())
 """
 
 
+@pytest.mark.slow
 def test_the_plugin_installs_trains_resumes_and_enters_the_benchmark(tmp_path):
     def python(*words, path=(ROOT, tmp_path / "site")):
         variables = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, path))}

@@ -103,7 +103,8 @@ def test_an_exact_exploiter_keeps_up_with_a_member(cli, tmp_path, monkeypatch):
         "--out",
         tmp_path,
     )
-    assert len(answers) == 4 and not np.allclose(answers[1], answers[3], atol=0.1)
+    # Two checks and the start each ask once. Then it is asked at steps 512, 33,280 and 66,048.
+    assert len(answers) == 6 and not np.allclose(answers[3], answers[5], atol=0.1)
     member, values = agent_zoo.load(tmp_path / "members/000.zip"), []
     for member.deterministic in (True, False):
         values.append(Soccer(**pitch).best_responses(member)[0].value)

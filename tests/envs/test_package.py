@@ -43,6 +43,7 @@ def test_the_cache_is_used_until_a_rule_changes(copy_of_package):
     assert run(LONGEST_GAME, copy_of_package.parent) == ["17", "0"]
 
 
+@pytest.mark.slow
 def test_works_with_nowhere_to_write(copy_of_package):
     # Files where the cache folders would go stop even root, which ignores permissions.
     blocked = copy_of_package / "core" / "__pycache__"
