@@ -34,7 +34,7 @@ test-grf: .venv-grf/.installed
 	$(GRF)/pytest -q tests/football/test_real_engine.py
 
 test-cuda: .venv-cuda/.installed
-	.venv-cuda/bin/python tests/cuda/compile_rules.py
+	.venv-cuda/bin/python tests/device/compile_rules.py
 
 soak: .venv/.installed-dev
 	SOAK_STEPS=10000000 $(BIN)/pytest -q -n 2 tests/conformance/test_soak.py

@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from opponent_envs.adapters.sb3_shared import SharedVecEnv as SharedVecEnv
     from opponent_envs.adapters.sb3_shared import TruncatedGames as TruncatedGames
     from opponent_envs.adapters.sb3_vec import GameVecEnv as GameVecEnv
+    from opponent_envs.adapters.tensors import TensorBatch as TensorBatch
+    from opponent_envs.adapters.tensors import runs_on_devices as runs_on_devices
     from opponent_envs.core.batch import Batch as Batch
     from opponent_envs.core.game import Game as Game
     from opponent_envs.core.jit import kernel as kernel
@@ -53,6 +55,8 @@ _MODULES = {
     "SharedVecEnv": "adapters.sb3_shared",
     "TruncatedGames": "adapters.sb3_shared",
     "GameVecEnv": "adapters.sb3_vec",
+    "TensorBatch": "adapters.tensors",
+    "runs_on_devices": "adapters.tensors",
     "Batch": "core.batch",
     "Game": "core.game",
     "Layout": "core.layout",

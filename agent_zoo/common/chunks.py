@@ -42,12 +42,28 @@ class RolloutBuffer(Generic[Parts]):
         return type(self._whole)(*(part[:stored] for part in self._whole))
 
 
-def minibatches(
-    count: int, epochs: int, parts: int, rng: np.random.Generator
-) -> Iterator[np.ndarray]:
+def minibatches(count: int, epochs: int, parts: int, rng: Any) -> Iterator[Any]:
     """Yield the numbers below `count` in up to `parts` pieces, shuffled anew for each epoch."""
     for _ in range(epochs):
-        yield from np.array_split(rng.permutation(count), min(parts, count))
+        order = rng.permutation(count)
+        split = torch.tensor_split if isinstance(order, Tensor) else np.array_split
+        yield from split(order, min(parts, count))
+
+
+def whole_sequences(
+    dones: Tensor, length: int, epochs: int, parts: int, rng: Any
+) -> Iterator[Tensor]:
+    """Yield minibatches of a rollout's sequences of one length, as flat (step, sequence) numbers.
+
+    A row's last sequence overlaps the one before, if the rollout does not divide.
+    """
+    (steps, rows), device = dones.shape, dones.device
+    length = min(length, steps)
+    starts = torch.arange(0, steps, length, device=device).clamp(max=steps - length)
+    firsts = (starts[:, None] * rows + torch.arange(rows, device=device)).flatten()
+    offsets = rows * torch.arange(length, device=device)[:, None]
+    for part in minibatches(len(firsts), epochs, parts, rng):
+        yield firsts[part] + offsets
 
 
 def sequences(needed: np.ndarray, dones: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:
@@ -80,6 +96,7 @@ class Packed(NamedTuple):
     numbers: Tensor  # Flat (step, row) numbers.
     real: Tensor  # False where a step is only padded to a round size.
     sizes: list[int]
+    dones: Tensor | None = None  # (step, sequence), if they are not cut at endings.
 
     @classmethod
     def of(cls, firsts: np.ndarray, lengths: np.ndarray, rows: int, device: Any = None) -> "Packed":

@@ -1,5 +1,7 @@
 """Epsilon-greedy exploration with a coin for each game, masks, and held actions."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -12,9 +14,9 @@ def epsilon_greedy(best: Tensor, masks: Tensor, epsilon: float) -> Tensor:
     return (1 - epsilon) * greedy + epsilon * masks / masks.sum(1, keepdim=True)
 
 
-def random_allowed(masks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Draw one allowed action from each row."""
-    return np.where(masks, rng.random(masks.shape), -1).argmax(axis=1)
+def random_allowed(masks: Any, rng: Any) -> Any:
+    """Draw one allowed action from each row: of an array, or with `DeviceDraws` of a tensor."""
+    return (rng.random(masks.shape) + masks).argmax(1)
 
 
 class HeldExploration:

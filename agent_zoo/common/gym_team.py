@@ -13,13 +13,16 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, unwrap_vec_nor
 
 from agent_zoo.common.pettingzoo_team import PettingZooTeam
 from agent_zoo.common.reader import flat_features, latest_mask
-from opponent_envs.toolkit import LEFT, SharedVecEnv, TruncatedGames, features_space
+from agent_zoo.common.tensor_team import TensorTeam
+from opponent_envs.toolkit import LEFT, SharedVecEnv, TensorBatch, TruncatedGames, features_space
 
 _FIRST = np.zeros(1, np.int64)  # The one game of a Gymnasium env's batch.
 
 
 def team_env(env: Any) -> VecEnv:
     """Return `env` as a VecEnv with a row for each member of the team, or say why it is none."""
+    if isinstance(env, TensorBatch):
+        return TensorTeam(env)
     if isinstance(env, ParallelEnv):
         seats = getattr(getattr(env.unwrapped, "batch", None), "seats", ())
         if sum(seat.is_open for seat in seats) == 2:
@@ -37,8 +40,8 @@ def team_env(env: Any) -> VecEnv:
     rows = isinstance(env, VecEnv) and isinstance(env.unwrapped, SharedVecEnv)
     if not rows or not isinstance(env.action_space, spaces.Discrete):
         raise ValueError(
-            "a team learner takes opponent_envs.make_vec_env(..., per_agent=True), a Gymnasium "
-            "env, a PettingZoo parallel env, or an agent_zoo.PettingZooTeam"
+            "a team learner takes opponent_envs.make_vec_env(..., per_agent=True), make_batch(..., "
+            "device=), a Gymnasium env, a PettingZoo parallel env, or an agent_zoo.PettingZooTeam"
         )
     return env
 

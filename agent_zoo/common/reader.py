@@ -28,8 +28,9 @@ class Step(NamedTuple):
     last: Observations | None  # and what those saw then.
     observations: Observations
     infos: Sequence[dict[str, Any]]
+    really_truncated: Any = None  # (game,), only where `truncated` lists every game.
 
-    def labels(self, key: str) -> np.ndarray:
+    def labels(self, key: str) -> Any:
         """Return one entry of every row's info, such as "opponent_type"."""
         if key in (known := getattr(self.infos, "labels", {})):
             return known[key]

@@ -31,26 +31,41 @@ class Soap(torch.optim.Optimizer):
         """Step the weights that have gradients."""
         for group in self.param_groups:
             if weights := [each for each in group["params"] if each.grad is not None]:
-                self._step(weights, group["lr"], group["eps"], *group["betas"])
+                self._step(weights, group)
 
-    def _step(
-        self, weights: list[Any], rate: float, eps: float, beta1: float, beta2: float
-    ) -> None:
+    def _step(self, weights: list[Any], group: dict[str, Any]) -> None:
+        rate, eps, (beta1, beta2) = group["lr"], group["eps"], group["betas"]
         states = [self.state[each] or self._first_state(each) for each in weights]
-        counts = [int(state["step"].add_(1)) for state in states]
-        for each, state, count in zip(weights, states, counts):
-            _follow(each.grad, state, count)
+        if group.get("capturable"):  # Nothing is read from the device: see `change_due_bases`.
+            for each, state in zip(weights, states):
+                state["step"] = state["step"].to(each.device)
+                _track(each.grad, state)
+            torch._foreach_add_(steps := [state["step"] for state in states], 1)
+            counts = torch.stack(steps)
+            sizes = rate * (1 - beta2**counts).sqrt() / (1 - beta1**counts)
+        else:
+            numbers = [int(state["step"].add_(1)) for state in states]
+            sizes = [rate * (1 - beta2**count) ** 0.5 / (1 - beta1**count) for count in numbers]
+            for each, state, count in zip(weights, states, numbers):
+                _follow(each.grad, state, count)
         gradients = [_rotated(each.grad, state) for each, state in zip(weights, states)]
         means, squares = ([state[name] for state in states] for name in ("exp_avg", "exp_avg_sq"))
         torch._foreach_lerp_(means, gradients, 1 - beta1)
         torch._foreach_lerp_(squares, torch._foreach_mul(gradients, gradients), 1 - beta2)
         stds = torch._foreach_sqrt(squares)
         torch._foreach_add_(stds, eps)
-        for each, state, count, step in zip(
-            weights, states, counts, torch._foreach_div(means, stds)
-        ):
-            size = rate * (1 - beta2**count) ** 0.5 / (1 - beta1**count)
-            each.sub_(_unrotated(step, state), alpha=size)
+        for each, state, size, step in zip(weights, states, sizes, torch._foreach_div(means, stds)):
+            if isinstance(size, Tensor):
+                each.addcmul_(_unrotated(step, state), size, value=-1)
+            else:
+                each.sub_(_unrotated(step, state), alpha=size)
+
+    @torch.no_grad()
+    def change_due_bases(self, before: int, after: int) -> None:
+        """Do what `capturable` steps leave out, between two counts of them."""
+        if any(map(_basis_is_due, range(before + 1, after + 1))):
+            for state in self.state.values():
+                _change_bases(state)
 
     def _first_state(self, weights: Tensor) -> State:
         state = self.state[weights]
@@ -80,12 +95,24 @@ def _follow(gradient: Tensor, state: State, count: int) -> None:
 
     Both change fastest at first, so both are done ever less often.
     """
-    sides = [side for side in _SIDES if f"{side}_basis" in state]
     if count <= 64 or count % 4 == 0:
-        for side in sides:
-            rows = gradient if side == "left" else gradient.mT
+        _track(gradient, state)
+    if _basis_is_due(count):
+        _change_bases(state)
+
+
+def _basis_is_due(count: int) -> bool:
+    return count in (2, 4, 8) or count % (16 if count <= 256 else 64) == 0
+
+
+def _track(gradient: Tensor, state: State) -> None:
+    for side, rows in zip(_SIDES, (gradient, gradient.mT) if gradient.ndim == 2 else ()):
+        if f"{side}_basis" in state:
             state[f"{side}_moment"].lerp_(rows @ rows.mT, 0.05)
-    if sides and (count in (2, 4, 8) or count % (16 if count <= 256 else 64) == 0):
+
+
+def _change_bases(state: State) -> None:
+    if sides := [side for side in _SIDES if f"{side}_basis" in state]:
         mean = _unrotated(state["exp_avg"], state)
         for side in sides:
             _change_basis(state, side)
@@ -96,7 +123,8 @@ def _change_basis(state: State, side: str) -> None:
     moment, squares = state[f"{side}_moment"], state["exp_avg_sq"]
     scaled = moment / (moment.max() + 1e-30)
     # In float32, LAPACK can fail to converge on the many zeros that constant features leave.
-    basis = torch.linalg.eigh(scaled.double())[1].to(moment.dtype)
+    # At these sizes a GPU's solver is the slower.
+    basis = torch.linalg.eigh(scaled.cpu().double())[1].to(moment)
     # Each new direction takes its variance from the old ones that it overlaps.
     overlaps = (state[f"{side}_basis"].mT @ basis).square()
     squares.copy_(overlaps.mT @ squares if side == "left" else squares @ overlaps)

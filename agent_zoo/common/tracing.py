@@ -17,11 +17,15 @@ Function = Callable[..., Sequence[Tensor]]
 _READS_VALUES = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
 
 
-def can_be_traced(network: nn.Module) -> bool:
-    """Tell whether it is all our own: a trace would freeze what a user's code reads in Python."""
+def is_all_ours(network: nn.Module) -> bool:
+    """Tell whether no user's code is in it, of which a recording would freeze what Python reads."""
     layers = list(network.modules())
     changed = any(m._forward_hooks or m._forward_pre_hooks or "forward" in vars(m) for m in layers)
-    return not (changed or modal_layers(network)) and next(network.parameters()).is_cpu
+    return not (changed or modal_layers(network))
+
+
+def can_be_traced(network: nn.Module) -> bool:
+    return is_all_ours(network) and next(network.parameters()).is_cpu
 
 
 class Trace(TorchDispatchMode):

@@ -21,12 +21,13 @@ from agent_zoo.common.gym_team import team_env
 from agent_zoo.common.optimizers import finite_loss, modal_layers
 from agent_zoo.common.reader import EnvReader, Observations, Step
 from agent_zoo.common.schedules import Decay, annealed
+from agent_zoo.common.tensor_team import TensorTeam
 from agent_zoo.common.training_game import TrainingGame
 from agent_zoo.learners.playing import sample
 from agent_zoo.learners.saving import SavedPlayer
 from agent_zoo.learners.settings import Settings, checked_rate, publish_settings
 from agent_zoo.networks.team_policy import Memory, TeamShape
-from opponent_envs.toolkit import Preprocessing, features_space, with_stacked_layout
+from opponent_envs.toolkit import Preprocessing, TensorBatch, features_space, with_stacked_layout
 
 _DEFAULT_AVERAGING = 0.1
 _SPENT = 0.01  # A schedule with less than this share left has run out.
@@ -57,6 +58,7 @@ class Learner(SavedPlayer):
     family: ClassVar[str] = "PPO"  # Whose presets give its runs their budget and settings.
     policies: ClassVar[tuple[str, ...]] = ("MlpPolicy",)
     default_rate: ClassVar[Decay] = Decay(3e-3, 2000)
+    plays_on_device: ClassVar[bool] = False  # Whether it takes `make_batch(..., device=)`.
     reads_states: ClassVar[bool] = False  # Whether `Observations` hold each game's state.
     diagnostics: Mapping[str, float] = {}  # The latest figures that a run's result should keep.
     budget: Budget | None = None  # If it is known, schedules span it, however `learn` is called.
@@ -84,7 +86,7 @@ class Learner(SavedPlayer):
         tensorboard_log: str | None = None,
         verbose: int = 0,
         seed: int | None = None,
-        device: torch.device | str = "cpu",
+        device: torch.device | str | None = None,
         _team: tuple[int, int] | None = None,
         _init_setup_model: bool = True,
         **settings: Any,
@@ -93,7 +95,8 @@ class Learner(SavedPlayer):
 
         :param policy: one of the class's `policies`, such as "MlpPolicy".
         :param env: `make_vec_env(..., per_agent=True)`, a Gymnasium env, a PettingZoo parallel
-            env, or a `PettingZooTeam`.
+            env, a `PettingZooTeam`, or for a team learner `make_batch(..., device=)`.
+        :param device: by default the games' own: the CPU, unless they are a batch on a GPU.
         :param learning_rate: a number, an SB3 schedule or a `Decay`; by default `default_rate`.
         """
         if policy not in self.policies:
@@ -113,7 +116,7 @@ class Learner(SavedPlayer):
             stats_window_size=stats_window_size,
             tensorboard_log=tensorboard_log,
             verbose=verbose,
-            device=checked_device(device),
+            device=checked_device(device or _device_of(env)),
             support_multi_env=True,
             seed=seed,
         )
@@ -179,12 +182,14 @@ class Learner(SavedPlayer):
 
     # What it may call.
 
-    def optimizer_step(self, loss: Tensor, weights: Iterable[Tensor] | None = None) -> float:
+    def optimizer_step(self, loss: Tensor, weights: Iterable[Tensor] | None = None) -> Any:
         """Step down the loss's gradient, clipped, and return the loss.
+
+        That is a number, or with a batch on a device a tensor.
 
         :param weights: those that the loss trains. By default all, which counts as an update.
         """
-        value, optimizer = finite_loss(loss, self.num_timesteps), self.policy.optimizer
+        value, optimizer = self._checked_loss(loss), self.policy.optimizer
         everything = optimizer.param_groups[0]["params"]
         loss.backward(inputs=everything if weights is None else list(weights))
         nn.utils.clip_grad_norm_(everything, self.settings.max_grad_norm)
@@ -193,13 +198,27 @@ class Learner(SavedPlayer):
         self._n_updates += weights is None
         return value
 
+    def _checked_loss(self, loss: Tensor) -> Any:
+        return finite_loss(loss, self.num_timesteps)
+
+    def _varying(self, name: str, value: Callable[[], float]) -> Any:
+        """Return a number that changes in the course of training."""
+        return value()
+
     # Setting up.
 
     @property
     def _team_size(self) -> int:
         return self._team[0]
 
+    def _check_it_can_play(self, env: Any) -> None:
+        if isinstance(env, TensorBatch) and not self.plays_on_device:
+            raise ValueError(
+                f"{type(self).__name__} keeps its games on the CPU: give it make_vec_env(...)"
+            )
+
     def _vec_env(self, env: Any) -> VecEnv:
+        self._check_it_can_play(env)
         env = team_env(env)
         team = env.unwrapped.rows_per_game, env.unwrapped.state_size
         if self._team and team != self._team:
@@ -296,9 +315,12 @@ class Learner(SavedPlayer):
         """It fades with a scheduled learning rate, or it would bias the final policy."""
         assert self._novelty
         bonus = self._novelty(self.settings.novelty, features, step.restarts)
+        return bonus * self._varying("novelty", self._rate_share)
+
+    def _rate_share(self) -> float:
         if callable(self.learning_rate) and (first := self.lr_schedule(1)):
-            return bonus * min(self.lr_schedule(self._current_progress_remaining) / first, 1.0)
-        return bonus
+            return min(self.lr_schedule(self._current_progress_remaining) / first, 1.0)
+        return 1.0
 
     def _epsilon(self, settings: Any, updates: int) -> float:
         """Return epsilon under `Exploration` settings. By default it falls over `updates`."""
@@ -382,8 +404,7 @@ class Learner(SavedPlayer):
     def _start_reading(self, env: VecEnv, continued: bool) -> None:
         # Once it has freed a block this large, glibc stops giving each update's memory back.
         np.empty(31 << 20, np.uint8)
-        by_game = getattr(self.settings, "per_game_returns", False)
-        self._reader = EnvReader(env, self._team_size, self.reads_states, by_game)
+        self._reader = self._make_reader(env)
         self.training_game = TrainingGame.of(env)
         self._sees_the_game_as_it_is, self._next_check = True, 0
         self._modal_layers = modal_layers(self._trained_network)
@@ -391,6 +412,10 @@ class Learner(SavedPlayer):
             self._memory = self.blank_memory(env.num_envs)
             self._before_first_step()
         self._observations = self._as_inputs(self._reader.observe(self._last_obs))
+
+    def _make_reader(self, env: VecEnv) -> Any:
+        by_game = getattr(self.settings, "per_game_returns", False)
+        return EnvReader(env, self._team_size, self.reads_states, by_game)
 
     @property
     def _trained_network(self) -> nn.Module:
@@ -477,7 +502,7 @@ class Learner(SavedPlayer):
     def _update(self) -> None:
         self.train()
 
-    def _tensors(self, *arrays: np.ndarray | None) -> list[Any]:
+    def _tensors(self, *arrays: Any) -> list[Any]:
         return [a if a is None else torch.as_tensor(a, device=self.device) for a in arrays]
 
     def _as_inputs(self, observations: Observations) -> Observations:
@@ -493,6 +518,7 @@ class Learner(SavedPlayer):
             last=step.last and self._as_inputs(step.last),
             observations=self._as_inputs(step.observations),
             infos=step.infos,
+            really_truncated=step.really_truncated,
         )
 
     def _per_row(self, per_game: Tensor) -> Tensor:
@@ -515,8 +541,17 @@ class Learner(SavedPlayer):
         self.logger.dump(self.num_timesteps)
 
 
+def _device_of(env: Any) -> torch.device | str:
+    return env.device if isinstance(env, TensorBatch | TensorTeam) else "cpu"
+
+
 def checked_device(device: torch.device | str) -> torch.device | str:
+    """SB3 would fall back to the CPU without a word."""
+    if str(device).startswith("cuda") and not torch.cuda.is_available():
+        raise ValueError(f"cannot use the device {str(device)!r}: torch finds no CUDA GPU")
     try:
-        return device if device == "auto" else torch.device(device)
-    except RuntimeError as error:
-        raise ValueError(f"cannot use the device {device!r}: {error}") from None
+        return device if device == "auto" else torch.empty(0, device=device).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise ValueError(
+            f"cannot use the device {device!r}: {str(error).splitlines()[0]}"
+        ) from None

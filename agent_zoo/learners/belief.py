@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from agent_zoo.common.chunks import Packed, has_choice, minibatches, pick
+from agent_zoo.common.chunks import Packed, has_choice, pick, whole_sequences
 from agent_zoo.common.names import distinct
 from agent_zoo.common.reader import Observations, Step
 from agent_zoo.learners.belief_policy import (
@@ -143,22 +143,27 @@ class BeliefPPO(MAPPO):
                     f"its opponent's (members, features, actions) are {known[1:]}, not {found}"
                 )
             if "types" in self._wanted:
-                self._type_numbers(np.array(games.possible_opponents))
+                self._numbered: Any = None
+                self._type_numbers()
         self._labels: list[tuple[Tensor | None, ...]] = []
         self._model_losses: list[Tensor] = []
 
-    def _type_numbers(self, kinds: np.ndarray) -> np.ndarray:
-        """Turn the env's numbers for its types into the model's."""
-        names, known = distinct(self._games.opponent_types), self.opponent_names
-        numbers = np.full(len(names), -1)
-        for kind in np.unique(kinds).tolist():
-            if names[kind] not in known:
-                raise ValueError(
-                    f"its model tells apart the types {', '.join(known)}, and now meets "
-                    f"{names[kind]}: list all that it will meet in opponent_names="
-                )
-            numbers[kind] = known.index(names[kind])
-        return numbers[kinds]
+    def _type_numbers(self) -> Tensor:
+        """Return the model's number for each of the env's types."""
+        games, known = self._games, self.opponent_names
+        seated = games.opponent_types, games.possible_opponents
+        if seated != self._numbered:
+            names = distinct(games.opponent_types)
+            for name in (names[kind] for kind in games.possible_opponents):
+                if name not in known:
+                    raise ValueError(
+                        f"its model tells apart the types {', '.join(known)}, and now meets "
+                        f"{name}: list all that it will meet in opponent_names="
+                    )
+            places = {name: number for number, name in enumerate(known)}
+            numbers = [places.get(name, -1) for name in names]
+            self._numbered, self._numbers = seated, torch.tensor(numbers, device=self.device)
+        return self._numbers
 
     def act(self, observations: Observations) -> Tensor:
         if "observations" in self._wanted:
@@ -169,7 +174,7 @@ class BeliefPPO(MAPPO):
         super().store(observations, actions, step)
         team, games, found = self.shape.agents, len(step.dones), {}
         if "types" in self._wanted:
-            found["types"] = self._type_numbers(step.labels("opponent_type")[::team])
+            found["types"] = self._type_numbers()[step.labels("opponent_type")[::team]]
         if "actions" in self._wanted:
             found["actions"] = step.labels("opponent_action")[::team].reshape(games, -1)
         if "observations" in self._wanted:
@@ -186,11 +191,16 @@ class BeliefPPO(MAPPO):
         stored, self._labels = zip(*self._labels), []
         return [None if part[0] is None else torch.stack(part) for part in stored]
 
+    def _bonus_weight(self) -> float:
+        return max(1 - (1 - self._current_progress_remaining) / _BONUS_SHARE, 0.0)
+
     def _with_bonus(self, rollout: Rollout, types: Tensor | None) -> Rollout:
         """Pay each step for the embedding that it leads to. Centred, it pays nothing for delay."""
         encoder = self.policy.encoder
-        weight = 1 - (1 - self._current_progress_remaining) / _BONUS_SHARE
-        if type(encoder).bonus is OpponentModel.bonus or weight <= 0 or len(rollout.dones) < 2:
+        if type(encoder).bonus is OpponentModel.bonus or len(rollout.dones) < 2:
+            return rollout
+        weight = self._varying("bonus", self._bonus_weight)
+        if not (self._resident or weight):
             return rollout
         embeddings = rollout.inputs[1:, :, self.shape.features :].flatten(0, 1)
         with torch.no_grad():
@@ -203,12 +213,8 @@ class BeliefPPO(MAPPO):
 
     def _sequences(self, rollout: Rollout, epochs: int, parts: int) -> Iterator[Tensor]:
         """Yield minibatches of whole sequences, as the flat numbers of (step, sequence)."""
-        steps, rows = rollout.dones.shape
-        length = min(self.settings.encoder_steps or self.policy.encoder.default_steps, steps)
-        numbers = torch.arange(steps // length * length * rows, device=self.device)
-        sequences = numbers.view(-1, length, rows).transpose(0, 1).flatten(1)
-        for part in minibatches(sequences.shape[1], epochs, parts, self.rng):
-            yield sequences[:, part]
+        length = self.settings.encoder_steps or self.policy.encoder.default_steps
+        return whole_sequences(rollout.dones, length, epochs, parts, self._draws)
 
     def _model_loss(self, rollout: Rollout, some: Tensor, embeddings: Tensor) -> Tensor | None:
         *by_game, ends, rewards = self._stacked
@@ -242,8 +248,7 @@ class BeliefPPO(MAPPO):
             super()._train_on(rollout._replace(inputs=self.policy.read(rollout.inputs)))
             self._train_model(rollout)
         if self._model_losses:
-            self.diagnostics = {"encoder/loss": torch.stack(self._model_losses).mean().item()}
-            self.logger.record("encoder/loss", self.diagnostics["encoder/loss"])
+            self._log("encoder/loss", torch.stack(self._model_losses).mean(), is_diagnostic=True)
 
     def _train_model(self, rollout: Rollout) -> None:
         encoder, observed = self.policy.encoder, self._stacked[2]

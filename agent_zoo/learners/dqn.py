@@ -194,6 +194,7 @@ class OpponentDQN(Learner, DQN):
         return self.learning_starts + self.train_freq[0] * self.n_envs  # type: ignore[index]
 
     def _vec_env(self, env: Any) -> VecEnv:
+        self._check_it_can_play(env)
         env = self._wrap_env(maybe_make_env(env, self.verbose), self.verbose)
         if isinstance(env.action_space, spaces.MultiDiscrete):
             raise ValueError("this env leads a team: use make_vec_env(..., per_agent=True)")

@@ -121,24 +121,27 @@ class IMAXPPO(MAPPO):
         # One step longer than the rollout: nothing is known of what follows the last.
         paired = torch.zeros_like(seen)
         paired[:-1] = seen[:-1] & seen[1:] & ~self._per_row(rollout.restarts)[..., None]
-        usable, (_, rows, count) = paired.flatten().nonzero()[:, 0], paired.shape
-        if not len(usable):
+        so_far, (_, rows, count) = paired.flatten().cumsum(0), paired.shape
+        if not (self._resident or so_far[-1]):
             return
         values, paired = values.flatten(1, 2), paired.flatten(1)
 
         def draw(size: int) -> tuple[Tensor, Tensor]:
             """Return flat (step, row, enemy) numbers, and how each of those enemies changed."""
-            numbers = usable[self.rng.integers(len(usable), size=size)]
-            return numbers, pick(values, numbers + rows * count) - pick(values, numbers)
+            ranks = (self._tensors(self._draws.random(size))[0].double() * so_far[-1]).long()
+            # If no pair is usable, all are the first entry, and no change.
+            numbers = torch.searchsorted(so_far, ranks, right=True) % len(so_far)
+            changes = pick(values, numbers + rows * count) - pick(values, numbers)
+            return numbers, changes * pick(paired, numbers)[:, None]
 
         numbers, changes = draw(_ERROR_SAMPLE)
         self._log_errors(rollout, numbers, changes)
-        imitator.scales = imitator.scales.maximum(changes.abs().amax(0))
+        imitator.scales.clamp_(min=changes.abs().amax(0))
         moving, scales = imitator.scales.sign(), imitator.scales.clamp(1e-30)
         for _ in range(settings.imitator_updates if settings.imitator != "untrained" else 0):
             numbers, changes = draw(settings.imitator_batch_size)
             now, enemies = numbers // count, numbers % count
-            noise = self.rng.standard_normal((2, len(now), imitator.size), np.float32)
+            noise = self._draws.standard_normal((2, len(now), imitator.size), np.float32)
             before, played = pick(rollout.previous_actions, now), pick(rollout.actions, now)
             pairs = Pairs(
                 contexts=policy.contexts(pick(features, now), before, enemies),
@@ -154,10 +157,8 @@ class IMAXPPO(MAPPO):
         """Score the forecasts that the actors were given, which no training has seen yet."""
         imitator, count = self.policy.imitator, len(self.policy.imitator.numbers)
         given = pick(rollout.inputs, numbers // count)[:, self.shape.features :]
-        forecast = given.unflatten(1, (count, -1))[torch.arange(len(numbers)), numbers % count]
+        each = torch.arange(len(numbers), device=self.device)
+        forecast = given.unflatten(1, (count, -1))[each, numbers % count]
         misses = {"error": forecast * imitator.scales - changes, "error_if_nothing_moves": changes}
-        self.diagnostics = {
-            f"imitator/{name}": miss.square().mean().sqrt().item() for name, miss in misses.items()
-        }
-        for name, value in self.diagnostics.items():
-            self.logger.record(name, value)
+        for name, miss in misses.items():
+            self._log(f"imitator/{name}", miss.square().mean().sqrt(), is_diagnostic=True)

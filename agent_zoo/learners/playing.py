@@ -11,10 +11,11 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from torch import Tensor
 
 from agent_zoo.common.averaging import AveragedWeights
-from agent_zoo.common.tracing import Function
+from agent_zoo.common.tracing import Function, is_all_ours
 from agent_zoo.common.training_game import TrainingGame
 from agent_zoo.evaluation.scores import plays_better_greedily
 from agent_zoo.learners.seat_traces import SeatTraces
+from agent_zoo.learners.tensor_seat import TensorSeat
 from agent_zoo.networks.policies import observed_masks
 from agent_zoo.networks.softmax import row_softmax
 from agent_zoo.networks.team_policy import NO_ACTION, Memory
@@ -42,6 +43,7 @@ class Player(BaseAlgorithm):
     """The half of a learner that plays. A subclass gives `scores`, and `probs` if not a softmax."""
 
     may_sample: ClassVar[bool] = True  # False for a learner that samples only to explore.
+    _scores_in_torch: ClassVar[bool] = True
     rng: np.random.Generator
     training_game: TrainingGame | None = None
     game_space: spaces.Space | None = None  # Its observations before any preprocessing.
@@ -173,6 +175,16 @@ class Player(BaseAlgorithm):
         return actions, (*kept, *frames) or None
 
     predict.takes_any_rows = True  # type: ignore[attr-defined]
+
+    def tensor_policy(
+        self, device: torch.device, rows: int, deterministic: Any
+    ) -> TensorSeat | None:
+        """Return what plays so many rows of games on a device, if it can without leaving there."""
+        ours = type(self).__module__.startswith("agent_zoo.") and "predict" not in vars(self)
+        plain = ours and is_all_ours(self.policy) and not self.preprocessing.steps
+        if not (plain and self._scores_in_torch and self.device.type == device.type):
+            return None
+        return TensorSeat(self, rows, bool(deterministic))
 
     def _scored(self, features: Tensor, masks: Tensor, *memory: Tensor) -> tuple[Tensor, ...]:
         """Return the scores, and the new memory if it has one. `memory` ends with the starts."""

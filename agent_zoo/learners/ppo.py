@@ -6,7 +6,15 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import torch
 from torch import Tensor
 
-from agent_zoo.common.chunks import Packed, RolloutBuffer, has_choice, minibatches, pick, sequences
+from agent_zoo.common.chunks import (
+    Packed,
+    RolloutBuffer,
+    has_choice,
+    minibatches,
+    pick,
+    sequences,
+    whole_sequences,
+)
 from agent_zoo.common.reader import Observations, Step
 from agent_zoo.common.schedules import Decay
 from agent_zoo.learners.settings import setting
@@ -136,6 +144,7 @@ class MAPPO(TeamLearner):
 
     settings_class: ClassVar[type[Any]] = PPOSettings
     default_rate = Decay(3e-3, 8000)
+    _carried = (*TeamLearner._carried, "_critic_hidden")
     settings: PPOSettings
     policy: ActorCritic
 
@@ -174,7 +183,7 @@ class MAPPO(TeamLearner):
             rows = self._rows_of(step.truncated)
             hidden = critic_hidden[rows[::share] // share]
             last_values = self._values(step.last, Memory(*(part[rows] for part in after)), hidden)
-            rewards = rewards.index_add(0, rows, last_values, alpha=self.settings.gamma)
+            rewards = self._bootstrapped(rewards, rows, last_values, step)
         dones = self._per_row(step.dones)
         self._rollout.add(
             Rollout(
@@ -216,9 +225,12 @@ class MAPPO(TeamLearner):
         returns = advantages + rollout.values
         if settings.normalize_values:
             policy.note_returns(returns)
-        if len(counted := advantages[choosing]) < 2:
+        count = choosing.sum()
+        if not self._resident and count < 2:
             return None, policy.scaled(returns)
-        return (advantages - counted.mean()) / (counted.std() + 1e-8), policy.scaled(returns)
+        centred = (advantages - _mean(advantages, choosing)) * choosing
+        std = (centred.square().sum() / (count - 1).clamp(1)).sqrt()
+        return centred / (std + 1e-8), policy.scaled(returns)
 
     def _train_on(self, rollout: Rollout) -> None:
         # An agent with one allowed action, such as a fallen one, has no policy to improve.
@@ -231,8 +243,18 @@ class MAPPO(TeamLearner):
 
     def _minibatches(self, needed: Tensor, dones: Tensor) -> Iterator[Packed]:
         limit = self.settings.chunk_length if self.policy.actor.memory_size else 1
-        numbers, lengths = sequences(needed.cpu().numpy(), dones.cpu().numpy(), limit)
         epochs, parts = self.settings.n_epochs, self.settings.n_minibatches
+        if self._resident:  # Leaving out what is not needed would make the shapes vary.
+            for some in whole_sequences(dones, limit, epochs, parts, self._draws):
+                rows, sizes = some.flatten(), [some.shape[1]] * len(some)
+                yield Packed(
+                    numbers=rows,
+                    real=pick(needed, rows),
+                    sizes=sizes,
+                    dones=pick(dones, some) if limit > 1 else None,
+                )
+            return
+        numbers, lengths = sequences(needed.cpu().numpy(), dones.cpu().numpy(), limit)
         for part in minibatches(len(numbers), epochs, parts, self.rng):
             yield Packed.of(numbers[part], lengths[part], needed.shape[1], self.device)
 
@@ -243,13 +265,14 @@ class MAPPO(TeamLearner):
         memory = pick(memories[..., : tower.memory_size], batch.firsts)
         with torch.autocast(self.device.type, torch.bfloat16, self.settings.bfloat16):
             return [
-                each.float() for each in tower(pick(inputs, batch.numbers), memory, batch.sizes)
+                each.float()
+                for each in tower(pick(inputs, batch.numbers), memory, batch.sizes, batch.dones)
             ]
 
     def _value_loss(self, values: Tensor, targets: Tensor, batch: Packed) -> Tensor:
         targets = pick(targets.unflatten(1, (-1, values.shape[1])), batch.numbers)
         loss = _mean((values - targets).square().mean(1), batch.real)
-        self.logger.record_mean("train/value_loss", loss.item())
+        self._log("train/value_loss", loss)
         return loss
 
     def _policy_loss(
@@ -262,8 +285,8 @@ class MAPPO(TeamLearner):
         surrogate = clipped_surrogate(ratios, pick(advantages, index), self.settings.clip_range)
         entropy = -_mean((probs * log_probs).sum(0), counted)
         loss = -_mean(surrogate, counted) - self.settings.ent_coef * entropy
-        self.logger.record_mean("train/policy_loss", loss.item())
-        self.logger.record_mean("train/entropy", entropy.item())
+        self._log("train/policy_loss", loss)
+        self._log("train/entropy", entropy)
         return loss
 
     def _train_critic(self, rollout: Rollout, targets: Tensor) -> None:

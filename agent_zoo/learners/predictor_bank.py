@@ -76,6 +76,7 @@ class PredictorBank(Learner):
     settings_class: ClassVar[type[Any]] = PredictorBankSettings
     family = "PredictorBank"
     default_rate = Decay(5e-3, 1000)
+    _scores_in_torch = False
     features_read = _LAST_THROW
     memory_size = STATE.itemsize // 4 + _TRUST
     settings: PredictorBankSettings

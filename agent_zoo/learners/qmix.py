@@ -13,8 +13,8 @@ from agent_zoo.common.chunks import (
     RolloutBuffer,
     has_choice,
     lambda_returns,
-    minibatches,
     pick,
+    whole_sequences,
 )
 from agent_zoo.common.exploration import epsilon_greedy, random_allowed
 from agent_zoo.common.reader import Observations, Step
@@ -103,6 +103,10 @@ class QMIX(TeamLearner):
 
     def _explore(self, scores: Tensor, masks: Tensor) -> Tensor:
         self._best, choices = scores.max(1)
+        if self._resident:
+            epsilon = self._varying("epsilon", lambda: self.exploration_rate)
+            explores = self._draws.random(len(masks)) < epsilon
+            return random_allowed(masks, self._draws).where(explores, choices)
         actions = choices.cpu().numpy()
         rows = np.flatnonzero(self.rng.random(len(actions)) < self.exploration_rate)
         actions[rows] = random_allowed(masks.cpu().numpy()[rows], self.rng)
@@ -125,7 +129,12 @@ class QMIX(TeamLearner):
         )
         return ChunkReplay(steps, self._chunk(blank, hidden))
 
+    @property
+    def _repeats_exactly(self) -> bool:
+        return not self.settings.replay
+
     def start(self, continued: bool) -> None:
+        self.policy.every_row = bool(self._resident)
         if not self.settings.replay:
             steps = self.settings.n_steps
             floats = self.shape.features + self.memory_size
@@ -150,7 +159,7 @@ class QMIX(TeamLearner):
         if step.last is not None:
             # The value beyond a time limit joins the reward, so its last observation is not kept.
             beyond = self._value(step.last, self._memory.hidden[self._rows_of(step.truncated)])
-            rewards.index_add_(0, step.truncated, beyond, alpha=self.settings.gamma)
+            rewards = self._bootstrapped(rewards, step.truncated, beyond, step)
         actions = actions.view(-1, self.shape.agents)
         chunk = self._chunk(observations, self._decision.memory.hidden)
         chunk = chunk._replace(actions=actions, rewards=rewards, dones=step.dones)
@@ -202,14 +211,18 @@ class QMIX(TeamLearner):
             self._train_on_replay(self.replay_buffer)
         else:
             self._train_on_rollout(self._rollout.take())
+
+    def _update(self) -> None:
+        super()._update()
         self._update_exploration()
 
     def _step_down(self, loss: Tensor) -> None:
-        self.logger.record_mean("train/loss", self.optimizer_step(loss))
+        self.optimizer_step(loss)
+        self._log("train/loss", loss)
 
     def _train_on_rollout(self, rollout: Chunks) -> None:
         """PQN (Gallici et al., 2025): the targets come from the values that the agents acted on."""
-        policy, settings, (steps, games) = self.policy, self.settings, rollout.dones.shape
+        policy, settings = self.policy, self.settings
         best, self._bests = torch.stack(self._bests).view_as(rollout.actions), []
         with torch.no_grad():
             greedy = policy.greedy(rollout.states, best * has_choice(rollout.masks))
@@ -217,13 +230,9 @@ class QMIX(TeamLearner):
         returns = lambda_returns(rollout, greedy, settings.gamma, settings.td_lambda)
         policy.note_returns(returns)
         targets = policy.scaled(returns)
-        length = min(settings.chunk_length, steps) if policy.remembers else 1
-        # The last chunk overlaps the one before, if the rollout does not divide.
-        starts = np.minimum(np.arange(0, steps, length), steps - length)
-        firsts = (starts[:, None] * games + np.arange(games)).ravel()
-        offsets = games * np.arange(length)[:, None]
-        for part in minibatches(len(firsts), settings.n_epochs, settings.n_minibatches, self.rng):
-            index = torch.as_tensor(firsts[part] + offsets, device=self.device)
+        length = settings.chunk_length if policy.remembers else 1
+        passes = settings.n_epochs, settings.n_minibatches
+        for index in whole_sequences(rollout.dones, length, *passes, self._draws):
             values = policy.played(rollout.picked(index))
             self._step_down(nn.functional.mse_loss(values, pick(targets, index)))
 

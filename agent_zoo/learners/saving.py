@@ -158,12 +158,12 @@ class SavedPlayer(Player):
         model._note_changes(changes)
         return model
 
-    def frozen_copy(self) -> Self:
-        """Return a copy on the CPU that plays as this one now does, and has no env."""
+    def frozen_copy(self, device: torch.device | str = "cpu") -> Self:
+        """Return a copy that plays as this one now does, and has no env."""
         live = self._arguments() | self._own_arguments
         # What no file could hold, such as an activation's class, is handed over as it is.
         kept = {name: live[name] for name in live.keys() - {"seed", "learning_rate"}}
-        copy = self.from_snapshot(self.snapshot(), device="cpu", **kept)
+        copy = self.from_snapshot(self.snapshot(), device=device, **kept)
         copy.play_as_trained()
         return copy
 

@@ -1,10 +1,13 @@
 """What the PPO and QMIX families share: one actor for a whole team, and the game's state."""
 
+from collections.abc import Callable, Generator
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 import torch
 from gymnasium import spaces
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor, nn
 
 from agent_zoo.common.coordinates import coordinate_axes
@@ -12,8 +15,10 @@ from agent_zoo.common.exploration import random_allowed
 from agent_zoo.common.novelty import NoveltyBonus
 from agent_zoo.common.reader import Observations, Step
 from agent_zoo.common.soap import Soap
+from agent_zoo.common.tensor_team import TensorTeam
 from agent_zoo.learners.base import Learner
 from agent_zoo.learners.playing import sample
+from agent_zoo.learners.resident import Resident
 from agent_zoo.learners.settings import Novelty, Settings, setting
 from agent_zoo.networks.differences import Differences
 from agent_zoo.networks.policies import MAX_WIDTH
@@ -22,6 +27,7 @@ from agent_zoo.networks.team_policy import Memory, TeamPolicy
 
 MAX_BYTES = 2**35
 _STANDARDIZING_STEPS = 100  # Of each game.
+_STANDARDIZING_GAMES = 1024  # At most, that are looked at.
 
 
 class TeamSettings(Settings, Novelty):
@@ -52,7 +58,9 @@ class TeamLearner(Learner):
 
     settings_class: ClassVar[type[Any]] = TeamSettings
     policies: ClassVar[tuple[str, ...]] = ("MlpPolicy", "GruPolicy")
-    reads_states = True
+    reads_states = plays_on_device = True
+    _carried: ClassVar[tuple[str, ...]] = ("_memory", "_observations")  # From step to step.
+    _resident: Resident | None = None  # While it learns from a batch on a device.
     policy: TeamPolicy
     _novelty: NoveltyBonus
 
@@ -115,7 +123,63 @@ class TeamLearner(Learner):
         return self._memory.previous_actions
 
     def _explore(self, scores: Tensor, masks: Tensor) -> Tensor:
-        return sample(self.probs(scores, masks), self.rng.random(len(scores), np.float32))
+        return sample(self.probs(scores, masks), self._draws.random(len(scores), np.float32))
+
+    @property
+    def _draws(self) -> Any:
+        return self._resident.draws if self._resident else self.rng
+
+    @property
+    def _repeats_exactly(self) -> bool:
+        """Whether every round does the same operations on the same memory."""
+        return True
+
+    def _collecting(self, *arguments: Any, **keywords: Any) -> Generator[None, None, None]:
+        try:
+            yield from super()._collecting(*arguments, **keywords)
+        finally:
+            self._resident = None
+
+    def _make_reader(self, env: VecEnv) -> Any:
+        if not isinstance(env, TensorTeam):
+            return super()._make_reader(env)
+        if env.device.type != self.device.type:
+            raise ValueError(
+                f"the games are on {env.device.type} and the learner is on {self.device.type}: "
+                f'make or load it with device="{env.device.type}"'
+            )
+        self._resident = Resident(self, env)
+        return self._resident.reader
+
+    def _collect(self, callback: BaseCallback, games: int) -> bool:
+        resident = self._resident
+        return resident.collect(callback) if resident else super()._collect(callback, games)
+
+    def _update(self) -> None:
+        (self._resident.update if self._resident else self.train)()
+
+    def _varying(self, name: str, value: Callable[[], float]) -> Any:
+        return self._resident.varying(name, value) if self._resident else value()
+
+    def _checked_loss(self, loss: Tensor) -> Any:
+        return self._resident.note_loss(loss) if self._resident else super()._checked_loss(loss)
+
+    def _log(self, name: str, figure: Tensor, is_diagnostic: bool = False) -> None:
+        if self._resident:
+            self._resident.note(name, figure, is_diagnostic)
+        else:
+            self._publish(name, figure.item(), is_diagnostic)
+
+    def _publish(self, name: str, figure: float, is_diagnostic: bool) -> None:
+        if is_diagnostic:
+            self.diagnostics = {**self.diagnostics, name: figure}
+        (self.logger.record if is_diagnostic else self.logger.record_mean)(name, figure)
+
+    def _bootstrapped(self, rewards: Tensor, index: Tensor, values: Tensor, step: Step) -> Tensor:
+        """Add the value beyond a time limit to the rewards of these rows or games."""
+        if (cut := step.really_truncated) is not None:
+            values = values.where(cut.repeat_interleave(len(values) // len(cut)), 0)
+        return rewards.index_add(0, index, values, alpha=self.settings.gamma)
 
     def _as_inputs(self, observations: Observations) -> Observations:
         (features, masks, states), policy = self._tensors(*observations), self.policy
@@ -125,7 +189,7 @@ class TeamLearner(Learner):
 
     def _step_as_inputs(self, step: Step) -> Step:
         bonus = self._novelty_bonus(step, step.observations.features)
-        self._bonus = torch.as_tensor(bonus, dtype=torch.float32, device=self.device)
+        self._bonus = bonus if isinstance(bonus, float) else self._tensors(bonus)[0].float()
         return super()._step_as_inputs(step)
 
     @property
@@ -139,10 +203,12 @@ class TeamLearner(Learner):
             return
         played = []
         for _ in range(_STANDARDIZING_STEPS):
-            played.append(self._reader.observe(self._last_obs))
-            self._last_obs = self._reader.play(random_allowed(played[-1].masks, self.rng))[0]
+            features, masks, states = self._reader.observe(self._last_obs)
+            some = features[: _STANDARDIZING_GAMES * self._team_size], states[:_STANDARDIZING_GAMES]
+            played.append([each.clone() for each in self._tensors(*some)])
+            self._last_obs = self._reader.play(random_allowed(masks, self._draws))[0]
             self._count(self.n_envs // self._team_size)
-        features, _, states = self._tensors(*map(np.concatenate, zip(*played)))
+        features, states = map(torch.cat, zip(*played))
         parts = self.policy.standard_features, self.policy.standard_states
         for part, rows, reader in zip(parts, (features, states), self._differences):
             assert isinstance(part, Standardizer)

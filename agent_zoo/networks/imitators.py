@@ -15,8 +15,8 @@ from agent_zoo.networks.towers import two_layers
 WIDTH = 64
 _LOG_STD_RANGE = (-5.0, 2.0)
 
-# Takes a loss and the weights to step; returns the loss as a number.
-OptimizerStep = Callable[[Tensor, Iterable[Tensor]], float]
+# Takes a loss and the weights to step; returns the loss.
+OptimizerStep = Callable[[Tensor, Iterable[Tensor]], object]
 
 
 class Pairs(NamedTuple):

@@ -15,6 +15,8 @@ from agent_zoo.networks.towers import Tower
 class MixedValues(TeamPolicy):
     """With `targets` it has target networks. Without, it learns returns over their running std."""
 
+    every_row = False  # Whether agents with no choice are computed too, so that no shape varies.
+
     def __init__(
         self,
         shape: TeamShape,
@@ -40,7 +42,7 @@ class MixedValues(TeamPolicy):
 
     def played(self, chunks: Chunks) -> Tensor:
         """Return the team's scaled value of the actions played."""
-        return self._mixed(chunks, *_agent_values(chunks, self.actor))[0]
+        return self._mixed(chunks, *_agent_values(chunks, self.every_row, self.actor))[0]
 
     def _mixed(self, chunks: Chunks, values: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Return that from the agents' values, with each one's best value and best action."""
@@ -58,9 +60,9 @@ class MixedValues(TeamPolicy):
     def evaluate(self, chunks: Chunks) -> tuple[Tensor, Tensor]:
         """Return the team's value of the actions played, and that of the best ones as a target."""
         if not self.has_targets:
-            team, best, _ = self._mixed(chunks, *_agent_values(chunks, self.actor))
+            team, best, _ = self._mixed(chunks, *_agent_values(chunks, self.every_row, self.actor))
             return self.unscaled(team), self.greedy(chunks.states, best)
-        values, targets = _agent_values(chunks, self.actor, self.target_actor)
+        values, targets = _agent_values(chunks, self.every_row, self.actor, self.target_actor)
         team, _, choices = self._mixed(chunks, values)
         # Double Q: the online network picks each action, and the target values it.
         chosen = targets.gather(-1, choices[..., None])[..., 0]
@@ -69,7 +71,7 @@ class MixedValues(TeamPolicy):
         return team, self.target_mixer(*(part.flatten(0, 1) for part in mixed)).view_as(team)
 
 
-def _agent_values(chunks: Chunks, *towers: Tower) -> list[Tensor]:
+def _agent_values(chunks: Chunks, every_row: bool, *towers: Tower) -> list[Tensor]:
     """An agent with one allowed action, such as a fallen one, adds nothing to the mix."""
     masks, hidden = chunks.masks, chunks.hidden[0].flatten(0, 1)
     choosing, features = has_choice(masks), chunks.features.flatten(0, 2)
@@ -79,6 +81,10 @@ def _agent_values(chunks: Chunks, *towers: Tower) -> list[Tensor]:
             tower(features, hidden, [len(hidden)] * len(dones), dones)[0] for tower in towers
         )
         return [each.view(masks.shape) * choosing[..., None] for each in outputs]
+    if every_row:
+        return [
+            tower(features, hidden)[0].view(masks.shape) * choosing[..., None] for tower in towers
+        ]
     rows = choosing.flatten().nonzero()[:, 0]
     padded = nn.functional.pad(rows, (0, round_size(len(rows)) - len(rows)))
     blank = features.new_zeros(len(features), masks.shape[-1])

@@ -55,9 +55,9 @@ class TeamPolicy(nn.Module):
     def track_returns(self, persistent: bool = True) -> None:
         self.register_buffer("return_statistics", torch.tensor([0.0, 1.0, 0.0]), persistent)
 
-    def return_scale(self) -> tuple[float, float]:
-        mean, variance, _ = self.return_statistics.tolist()
-        return mean, max(variance, 1e-4) ** 0.5
+    def return_scale(self) -> tuple[Tensor, Tensor]:
+        mean, variance, _ = self.return_statistics
+        return mean, variance.clamp(1e-4).sqrt()
 
     def scaled(self, returns: Tensor) -> Tensor:
         """Return them as the networks learn them: less their running mean, over their std."""
@@ -70,13 +70,13 @@ class TeamPolicy(nn.Module):
         return values * std + mean
 
     def note_returns(self, returns: Tensor) -> None:
-        mean, variance, count = self.return_statistics.tolist()
-        new_mean = returns.mean().item()
-        new_variance = (returns - new_mean).square().mean().item()
-        weight = max(1 / (count + 1), _MIN_RETURN_WEIGHT)
-        variance += weight * (new_variance - variance + (1 - weight) * (new_mean - mean) ** 2)
-        mean += weight * (new_mean - mean)
-        self.return_statistics.copy_(returns.new_tensor([mean, variance, count + 1]))
+        mean, variance, count = self.return_statistics.double()
+        new_mean = returns.mean()
+        new_variance = (returns - new_mean).square().mean()
+        weight = (1 / (count + 1)).clamp(_MIN_RETURN_WEIGHT)
+        shift = new_mean - mean
+        variance = variance + weight * (new_variance - variance + (1 - weight) * shift**2)
+        self.return_statistics.copy_(torch.stack([mean + weight * shift, variance, count + 1]))
 
     def actor_inputs(self, features: Tensor, memory: Memory) -> Tensor:
         return features

@@ -10,14 +10,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.type_aliases import MaybeCallback
-from stable_baselines3.common.utils import get_device
 
 import opponent_envs
 from agent_zoo.common.encoding import decode
+from agent_zoo.common.gym_team import team_env
 from agent_zoo.common.seeds import Purpose, env_seed
 from agent_zoo.evaluation.scores import play_games, score_games, seated
 from agent_zoo.learners.base import Budget, Learner
@@ -25,6 +24,7 @@ from agent_zoo.populations.self_play import SelfPlay
 from agent_zoo.populations.variations import with_variations
 from agent_zoo.registry import find_agent
 from agent_zoo.runs.config import RunConfig
+from agent_zoo.runs.devices import chosen_device, plays_on_device
 from agent_zoo.runs.folder import Result, RunFolder
 from agent_zoo.runs.loading import training_game
 from agent_zoo.runs.metrics import Epoch
@@ -37,8 +37,8 @@ _VALIDATION_GAMES = 1000  # At most, each way, to choose how the final agent pla
 
 def build_model(config: RunConfig, device: str = "cpu", opponent: Any = None) -> Any:
     """Make the untrained model on its env, against the config's opponent unless given one."""
-    _check_device(device)
     algorithm = find_agent(config.agent).algorithm_class
+    device = chosen_device(config, device)
     arguments = {name: decode(value, name) for name, value in config.arguments.items()}
     opponent = config.opponent_with({}) if opponent is None else opponent
     if count := config.variations:
@@ -46,7 +46,13 @@ def build_model(config: RunConfig, device: str = "cpu", opponent: Any = None) ->
     options = {"opponent": opponent, **config.env_options}
     if algorithm.needs_labels(arguments):
         options["labels"] = True
-    env = opponent_envs.make_vec_env(config.game, config.n_envs, per_agent=True, **options)
+    env: Any
+    if device.startswith("cuda") and plays_on_device(config):
+        env = team_env(
+            opponent_envs.make_batch(config.game, config.n_envs, device=device, **options)
+        )
+    else:
+        env = opponent_envs.make_vec_env(config.game, config.n_envs, per_agent=True, **options)
     derived = algorithm.run_arguments(env.num_envs, config.update_interval)
     _check_names(algorithm, arguments, {*_SET_BY_THE_RUN, *derived})
     policy = decode(config.policy, "policy")
@@ -84,14 +90,6 @@ def _check_names(algorithm: Any, arguments: dict[str, Any], reserved: set[str]) 
             raise ValueError(
                 f"{algorithm.__name__} has no setting {name!r}; it has {', '.join(allowed)}"
             )
-
-
-def _check_device(device: str) -> None:
-    """SB3 would fall back to the CPU without a word."""
-    try:
-        torch.empty(0, device=get_device() if device == "auto" else device)
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise ValueError(f"cannot use the device {device!r}: {error}") from None
 
 
 def check_budget(config: RunConfig, model: Any) -> None:
@@ -224,7 +222,7 @@ def opened(
         if folder.weights_file.exists():
             logging = {name: getattr(model, name) for name in ("tensorboard_log", "verbose")}
             snapshot, source = folder.checkpoint(), folder.weights_file
-            model = model.from_snapshot(snapshot, model.env, source, device=device, **logging)
+            model = model.from_snapshot(snapshot, model.env, source, device=model.device, **logging)
             metrics = [row for row in folder.metrics() if row.steps * counts <= model.num_timesteps]
         learning: dict[str, Any] = {}
         if len(metrics) < config.epochs:

@@ -9,9 +9,7 @@ import jax
 import jax.numpy as jnp
 import optax
 
-from benchmarks.speed.timing import best_rate
-
-GAMES, STEPS, WIDTH, EPOCHS, MINIBATCHES = 128, 128, 128, 4, 4
+STEPS, WIDTH, EPOCHS, MINIBATCHES = 128, 128, 4, 4
 
 
 class Tower(nn.Module):
@@ -28,8 +26,9 @@ class Tower(nn.Module):
         return memory, nn.Dense(self.outputs)(nn.relu(nn.Dense(WIDTH)(hidden)))
 
 
-def training_rate(env):
-    team, rows = len(env.agents), len(env.agents) * GAMES
+def training_round(env, size):
+    """Return the work of one rollout of `size` games, and its updates."""
+    team, rows = len(env.agents), len(env.agents) * size
     towers = Tower(env.action_space(env.agents[0]).n), Tower(1)
     optimizer = optax.chain(optax.clip_by_global_norm(0.25), optax.adam(2e-3, eps=1e-5))
 
@@ -37,7 +36,7 @@ def training_rate(env):
         return jnp.concatenate([by_agent[agent] for agent in env.agents])
 
     def inputs(seen):
-        numbers = jnp.repeat(jnp.eye(team), GAMES, 0)
+        numbers = jnp.repeat(jnp.eye(team), size, 0)
         return stacked(seen), jnp.hstack([jnp.tile(seen["world_state"], (team, 1)), numbers])
 
     def run(weights, memories, read, starts, masks):
@@ -64,8 +63,8 @@ def training_rate(env):
             one_step = [each[None] for each in read], starts[None], masks
             memories, (chances,), (values,) = run(learner[0], memories, *one_step)
             actions = jax.random.categorical(key, chances)
-            orders = dict(zip(env.agents, actions.reshape(team, GAMES)))
-            keys = jax.random.split(key, GAMES)
+            orders = dict(zip(env.agents, actions.reshape(team, size)))
+            keys = jax.random.split(key, size)
             seen, state, paid, over, _ = jax.vmap(env.step)(keys, state, orders)
             kept = read, starts, masks, actions, chosen(chances, actions)
             ended = jnp.tile(over["__all__"], team)
@@ -91,7 +90,7 @@ def training_rate(env):
         return learner[0], games, jax.random.fold_in(key, 1)
 
     key, memory, starts = jax.random.PRNGKey(0), jnp.zeros((rows, WIDTH)), jnp.zeros(rows, bool)
-    seen, state = jax.vmap(env.reset)(jax.random.split(key, GAMES))
+    seen, state = jax.vmap(env.reset)(jax.random.split(key, size))
     weights = [
         tower.init(key, memory, read[None], starts[None])
         for tower, read in zip(towers, inputs(seen))
@@ -101,7 +100,7 @@ def training_rate(env):
     def work():
         nonlocal carried
         carried = jax.block_until_ready(iteration(*carried))
-        return GAMES * STEPS
+        return size * STEPS
 
     work()  # The state's weak types settle after one call, which compiles again.
-    return best_rate(work, rounds=2)
+    return work

@@ -129,18 +129,22 @@ def _smax(units):
     )
 
 
+def jax_mappo_round(games=128):
+    from benchmarks.speed.jax_mappo import training_round
+
+    return training_round(_smax(5), games)
+
+
 def jax_mappo():
-    from benchmarks.speed.jax_mappo import training_rate
-
-    return training_rate(_smax(5))
+    return best_rate(jax_mappo_round(), rounds=2)
 
 
-def smax(units, sizes):
-    """Return SMAX's rate at the best of these batch sizes, under jit, vmap and scan."""
+def smax_steps(units, size, length=32):
+    """Return the work of playing so many steps at random, under jit, vmap and scan."""
     import jax
     import jax.numpy as jnp
 
-    env, length = _smax(units), 32
+    env = _smax(units)
 
     def one_step(state, key):
         action_key, step_key = jax.random.split(key)
@@ -158,19 +162,21 @@ def smax(units, sizes):
         state, outputs = jax.lax.scan(one_step, state, keys[1:])
         return state, keys[0], outputs
 
-    def rate(size):
-        keys = jax.random.split(jax.random.PRNGKey(0), size)
-        state = jax.vmap(env.reset)(keys)[1]
+    keys = jax.random.split(jax.random.PRNGKey(0), size)
+    state = jax.vmap(env.reset)(keys)[1]
 
-        def work():
-            nonlocal state, keys
-            state, keys, _ = jax.block_until_ready(rollout(state, keys))
-            return size * length
+    def work():
+        nonlocal state, keys
+        state, keys, _ = jax.block_until_ready(rollout(state, keys))
+        return size * length
 
-        work()  # The state's weak types settle after one call, which compiles again.
-        return best_rate(work)
+    work()  # The state's weak types settle after one call, which compiles again.
+    return work
 
-    return max(map(rate, sizes))
+
+def smax(units, sizes):
+    """Return SMAX's rate at the best of these batch sizes."""
+    return max(best_rate(smax_steps(units, size)) for size in sizes)
 
 
 if __name__ == "__main__":

@@ -43,14 +43,30 @@ class GameBatch(Adapter):
             raise ValueError("make_batch takes no dict_observations: every step has its masks")
         self._open(game, n, options, player)
         batch = self.batch
-        self.size: int = batch.size
+        self.size = int(n)
         self.team_sizes, self.action_counts = batch.team_sizes, batch.action_counts
         self.open_sides = tuple(side for side in (LEFT, RIGHT) if batch.seats[side].is_open)
-        self._next_seed, self._cycler = checked_seed(seed), Cycler(batch, self.labels)
+        self._next_seed = checked_seed(seed)
+        self._player_shapes = [(self.size,) + (size,) * (size > 1) for size in self.team_sizes]
         self._action_shapes = [
             shape if side in self.open_sides else None
-            for side, shape in enumerate(self._cycler.player_shapes)
+            for side, shape in enumerate(self._player_shapes)
         ]
+        self._start(n)
+
+    def _start(self, size: int) -> None:
+        self._cycler = Cycler(self.batch, self.labels)
+        self._readable_sides = self._cycler.readable_sides
+
+    def _seed_of_reset(self, given: int | None) -> int | None:
+        seed, self._next_seed = self._next_seed if given is None else checked_seed(given), None
+        return seed
+
+    def _check_sides(self, left: Any, right: Any) -> None:
+        left_shape, right_shape = self._action_shapes
+        if (left is None) != (left_shape is None) or (right is None) != (right_shape is None):
+            sides = " and ".join(f"{SIDE_NAMES[side]}=" for side in self.open_sides)
+            raise ValueError(f"step takes the actions of the open sides alone: {sides or 'none'}")
 
     @property
     def unwrapped(self) -> "GameBatch":
@@ -69,8 +85,7 @@ class GameBatch(Adapter):
 
     def reset(self, seed: int | None = None) -> Step:
         """Start an episode in every game. The first reset takes `make_batch`'s seed by default."""
-        self._cycler.reset(self._next_seed if seed is None else seed)
-        self._next_seed = None
+        self._cycler.reset(self._seed_of_reset(seed))
         self._auto_render()
         left, right = (self.observe(s) if s in self.open_sides else (None,) * 2 for s in range(2))
         return Step(
@@ -86,9 +101,7 @@ class GameBatch(Adapter):
     def step(self, left: Any = None, right: Any = None) -> Step:
         """Play each open side's actions: integers as (game,), or for a team (game, member)."""
         batch, (left_shape, right_shape) = self.batch, self._action_shapes
-        if (left is None) != (left_shape is None) or (right is None) != (right_shape is None):
-            sides = " and ".join(f"{SIDE_NAMES[side]}=" for side in self.open_sides)
-            raise ValueError(f"step takes the actions of the open sides alone: {sides or 'none'}")
+        self._check_sides(left, right)
         if left_shape:
             batch.set_actions(LEFT, left, left_shape)
         if right_shape:
@@ -105,12 +118,12 @@ class GameBatch(Adapter):
 
     def state(self, side: int = LEFT) -> np.ndarray:
         """Return every game without fog, as the side faces it."""
-        return self.batch.state(_checked(side))
+        return self.batch.state(checked_side(side))
 
     def opponent_labels(self, side: int = LEFT) -> Labels:
         """Return the type and the actions of the side's opponent on the latest step."""
         self.batch.require_reset()
-        return Labels(*self._cycler.labels(_checked(side)))
+        return Labels(*self._cycler.labels(checked_side(side)))
 
     def endings(self, side: int = LEFT) -> Endings:
         """Return the last observations, masks and states of the episodes that have just ended."""
@@ -132,19 +145,25 @@ class GameBatch(Adapter):
         return self._render_game(game)
 
     def _readable(self, side: int) -> int:
-        if _checked(side) not in self._cycler.readable_sides:
+        if checked_side(side) not in self._readable_sides:
             raise ValueError("a seated side's observations are labels: give labels=True")
         return side
 
 
-def _checked(side: int) -> int:
+def checked_side(side: int) -> int:
     if side not in (LEFT, RIGHT):
         raise ValueError(f"a side is 0 (left) or 1 (right), not {side!r}")
     return side
 
 
 def make_batch(
-    env_id: str, n: int, seed: int | None = 0, *, player: Any = None, **options: Any
+    env_id: str,
+    n: int,
+    seed: int | None = 0,
+    *,
+    player: Any = None,
+    device: Any = None,
+    **options: Any,
 ) -> GameBatch:
     """Make `n` games that take and return plain arrays, for either side or for both.
 
@@ -152,6 +171,7 @@ def make_batch(
     :param n: how many games.
     :param seed: seeds the first `reset`. None takes new entropy.
     :param player: who plays the left side, in any form that `opponent` takes. None leaves it open.
+    :param device: "cuda" or "cpu": keep the games there, and take and return torch tensors.
     :param options: `opponent`, which plays the right side: by default the game's usual one, and
         None leaves it open. Also `match_length`, `max_cycles`, `switch_per_game`,
         `switch_per_step`, `adaptive`, `reveal_opponent`, `sight`, `detection`, `noise`,
@@ -159,4 +179,8 @@ def make_batch(
     """
     entry = find(env_id)
     options = {"opponent": entry.setup(**options).opponent} | entry.defaults | options
+    if device is not None:
+        from opponent_envs.adapters.tensors import TensorBatch
+
+        return TensorBatch(entry.game, n, seed, player, device, env_id=env_id, **options)
     return GameBatch(entry.game, n, seed, player, env_id=env_id, **options)

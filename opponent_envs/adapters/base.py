@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium import logger, spaces
 
 from opponent_envs.adapters.callers import in_supersuit_copy
+from opponent_envs.core.batch import Batch
 from opponent_envs.core.layout import LayoutBox
 from opponent_envs.core.models import team_action_space
 from opponent_envs.core.options import RENDER_MODES, Episode
@@ -53,12 +54,15 @@ class Adapter:
                 "opponent=None opens both sides, which only make_batch and PettingZoo can do; "
                 f"give an opponent such as {self.game.default_opponent!r}"
             )
-        self.batch = replace(setup, opponent=opponent).batch(size, left)
+        self.batch = self._make_batch(replace(setup, opponent=opponent), size, left)
         self.render_mode = presentation.render_mode
         self.metadata = {**self.metadata, "render_fps": self.game.render_fps}
         self._dict_observations = presentation.dict_observations
         self.labels = presentation.labels
         self._window = Window()
+
+    def _make_batch(self, setup: Setup, size: int, left: Any) -> Batch:
+        return setup.batch(size, left)
 
     def set_opponent(self, opponent: Any) -> None:
         """Play against `opponent`, anything that `opponent=` takes, from each game's next episode.
@@ -118,6 +122,9 @@ class Adapter:
 
     @max_cycles.setter
     def max_cycles(self, limit: int | None) -> None:
+        self._limit_steps(limit)
+
+    def _limit_steps(self, limit: int | None) -> None:
         self.batch.set_episode(Episode.checked({**dict(self.batch.episode), "max_cycles": limit}))
 
     def _refuse_reset_options(self, options: Mapping[str, Any] | None) -> None:
@@ -143,10 +150,13 @@ class Adapter:
             return {"observation": features, "action_mask": masks.copy()}
         return features
 
+    def _record(self, index: int) -> Any:
+        return self.batch.record(index)
+
     def _render_game(self, index: int) -> Any:
         if self.render_mode is None:
             return logger.warn("render() shows nothing unless the env was made with a render_mode")
-        g = self.batch.record(index)
+        g = self._record(index)
         if self.render_mode == "human":
             return self._window.show(self.game, g)
         return self.game.describe(g) if self.render_mode == "ansi" else frame(self.game, g)

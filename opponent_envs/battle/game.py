@@ -146,8 +146,14 @@ class Battle(Game):
         return race_table(self.race, self.use_unit_ranges)
 
     def template(self) -> np.ndarray:
-        slots = self._slots(LEFT), self._slots(RIGHT)
-        g = np.zeros((), _record(min(size for size in _CAPACITIES if size >= max(slots))))
+        needed = max(self.team_size(LEFT), self.team_size(RIGHT))
+        return self._template(min(size for size in _CAPACITIES if size >= needed))
+
+    def tight_template(self) -> np.ndarray:
+        return self._template(max(self.team_size(LEFT), self.team_size(RIGHT)))
+
+    def _template(self, capacity: int) -> np.ndarray:
+        slots, g = (self._slots(LEFT), self._slots(RIGHT)), np.zeros((), _record(capacity))
         for name in ("surround_either", "prob_obs_enemy", "action_mask"):
             g[name] = getattr(self, name)
         g["slots"], g["shields"] = slots, self.tables()["shield"].any()

@@ -12,6 +12,7 @@ from opponent_envs.core.game import Game
 from opponent_envs.core.kernels import REFUSE, REFUSED, RESTART, SKIP, Kernels, build_kernels
 from opponent_envs.core.layout import Feature, LayoutBox
 from opponent_envs.core.options import Episode, Fog, Opposition
+from opponent_envs.core.policies import Policy
 from opponent_envs.core.record import BOTH, LEFT, RIGHT, RUNNING, SIDE_NAMES, interned
 from opponent_envs.core.seat import Seat
 from opponent_envs.core.seating import Seating
@@ -37,6 +38,7 @@ class Batch:
         fog: Fog | None = None,
         opposition: Opposition | None = None,
         threads: int = 1,
+        tight: bool = False,
     ) -> None:
         self.game, self._threads = game, threads
         self.team_sizes = tuple(game.team_size(side) for side in _SIDES)
@@ -47,7 +49,10 @@ class Batch:
         self.sides_alike = self._row_shapes[LEFT][1:] == self._row_shapes[RIGHT][1:]
         if self.sides_alike:
             self._row_shapes.append((sum(self.team_sizes), *self._row_shapes[LEFT][1:]))
-        template, episode = game.template(), episode or Episode()
+        template, episode = (
+            game.tight_template() if tight else game.template(),
+            episode or Episode(),
+        )
         self.size = self._checked_size(size, template.itemsize)
         self.opposition = opposition = opposition or Opposition()
         self.episode = episode
@@ -55,11 +60,11 @@ class Batch:
         opponents = self._opponent_seat(right, right_space)
         if opposition.reveal_opponent and opponents.is_open:
             raise ValueError("reveal_opponent needs an opponent")
-        self._revealed = opponents.members.tolist() if opposition.reveal_opponent else []
-        told = [Feature(f"opponent_is_{opponents.names[k]}", history=True) for k in self._revealed]
+        self.revealed = opponents.members.tolist() if opposition.reveal_opponent else []
+        told = [Feature(f"opponent_is_{opponents.names[k]}", history=True) for k in self.revealed]
         self.spaces = LayoutBox.of([*features[LEFT], *told]), right_space
-        self._seating = Seating([Seat(game, LEFT, self.spaces[LEFT], left), opponents])
-        self._deciders = {side for side in _SIDES if self.seats[side].is_open} or {LEFT}
+        self.seating = Seating([Seat(game, LEFT, self.spaces[LEFT], left), opponents])
+        self.deciders = {side for side in _SIDES if self.seats[side].is_open} or {LEFT}
         self.takes_turns = game.rules.mover is not None
         if self.takes_turns and max(self.team_sizes) > 1:
             raise ValueError("a game of turns has one player on each side")
@@ -69,14 +74,14 @@ class Batch:
         self.records["lineup"] = RIGHT
         self.records["team_size"] = self.team_sizes
         self.records["action_count"] = self.action_counts
-        self.records["decides"] = [side in self._deciders for side in _SIDES]
+        self.records["decides"] = [side in self.deciders for side in _SIDES]
         self.records["script_count"] = len(game.scripts)
         for name in ("switch_per_game", "switch_per_step", "adaptive"):
             self.records[name] = getattr(opposition, name)
         self.actions = np.zeros((2, size, max(self.team_sizes)), np.int64)
         self._seeded, self._started = np.zeros(size, bool), False
         self._cycles = False
-        self._table_scripts = self._seating.scripts
+        self._table_scripts = self.seating.scripts
         self._table_shapes: list[tuple[int, ...]] = []
         self._bind()
         self.set_episode(episode)
@@ -85,7 +90,7 @@ class Batch:
     @property
     def seats(self) -> tuple[Seat, Seat]:
         """Who is drawn for each side when an episode starts."""
-        return self._seating.seats[LEFT], self._seating.seats[RIGHT]
+        return self.seating.seats[LEFT], self.seating.seats[RIGHT]
 
     def _opponent_seat(self, opponent: Any, space: LayoutBox, earlier: Sequence[Seat] = ()) -> Seat:
         if self.game.fixed_opponent and opponent != self.game.default_opponent:
@@ -95,16 +100,19 @@ class Batch:
             seat.check_can_change(self.opposition, self.episode.match_length)
         return seat
 
-    def set_opponent(self, opponent: Any) -> None:
-        """Seat another opponent from each game's next episode on. A refusal changes nothing."""
+    def set_opponent(self, opponent: Any, records: np.ndarray | None = None) -> None:
+        """Seat another opponent from each game's next episode on. A refusal changes nothing.
+
+        :param records: stand in for its own, if the games run elsewhere.
+        """
         if opponent is None or self.seats[RIGHT].is_open:
             raise ValueError(
                 "set_opponent replaces one opponent with another, and cannot open the right side "
                 "or fill an open one: make the env with opponent= for that"
             )
-        seating = self._seating
+        seating = self.seating
         seat = self._opponent_seat(opponent, self.spaces[RIGHT], seating.seats[RIGHT:])
-        if self._revealed and (new := set(seat.members.tolist()) - set(self._revealed)):
+        if self.revealed and (new := set(seat.members.tolist()) - set(self.revealed)):
             raise ValueError(
                 f"reveal_opponent has no column for {seat.names[min(new)]}: set_opponent can "
                 "then choose only among the opponents that the env was made with"
@@ -112,7 +120,7 @@ class Batch:
         if not seat.scripts <= self._table_scripts:
             self._load_tables(self._table_scripts, self._table_shapes)  # Still the same data?
             self._load_tables(self._table_scripts | seat.scripts, [])
-        self._seating = seating.with_opponent(seat, self.records)
+        self.seating = seating.with_opponent(seat, self.records if records is None else records)
 
     def _checked_size(self, size: int, record_bytes: int) -> int:
         observed_bytes = 4 * max(rows * width for rows, width, _ in self._row_shapes[:BOTH])
@@ -148,7 +156,7 @@ class Batch:
             compiled = compiled._replace(step=threads.step, observe=threads.observe)
         self._kernels = self.game.kernels(compiled)
         # One kernel can do a whole cycle only if nothing in Python has a part in the step.
-        self.can_cycle = self._kernels is loops and type(self) is Batch and not self._revealed
+        self.can_cycle = self._kernels is loops and type(self) is Batch and not self.revealed
         teams = zip(self.actions, self.team_sizes)
         self._slots = [each[:, 0] if size == 1 else each[:, :size] for each, size in teams]
         # Live views: whoever hands these out must copy them.
@@ -211,7 +219,7 @@ class Batch:
             fresh = games[given[games] | ~self._seeded[games]]
             self.records["key"][fresh], self.records["matches"][fresh] = keys[fresh], 0
             self._seeded[fresh] = given[fresh]
-        self._kernels.restart(self.records, self._tables, self._seating.lineups, games)
+        self._kernels.restart(self.records, self._tables, self.seating.lineups, games)
         self._started = True
         if self.takes_turns:
             self._reply()
@@ -231,7 +239,7 @@ class Batch:
 
     def restart(self, games: np.ndarray) -> None:
         """Start the next episode of the games with these numbers."""
-        self._kernels.restart(self.records, self._tables, self._seating.lineups, self._all[games])
+        self._kernels.restart(self.records, self._tables, self.seating.lineups, self._all[games])
         if self.takes_turns:
             self._reply()
 
@@ -257,11 +265,11 @@ class Batch:
             self.step_running()
 
     def _step(self, if_finished: int) -> int:
-        if not self._started or self._seating.needs_care:
+        if not self._started or self.seating.needs_care:
             self._prepare(if_finished)
         running = self.status == RUNNING if self.awaits_replies else None
         ended = self._kernels.step(
-            self.records, self._tables, self._seating.lineups, self.actions, if_finished
+            self.records, self._tables, self.seating.lineups, self.actions, if_finished
         )
         if ended == REFUSED:
             self._check_step(if_finished)
@@ -273,14 +281,14 @@ class Batch:
     @property
     def awaits_replies(self) -> bool:
         """Whether a policy has to be asked in the middle of a step."""
-        return self.takes_turns and not self._deciders.issuperset(self._seating.policy_sides)
+        return self.takes_turns and not self.deciders.issuperset(self.seating.policy_sides)
 
     def _reply(self) -> None:
         """In a game of turns, let the other side move until one that decides has to."""
-        arguments, asked = (self.records, self._tables, self._seating.lineups, self.actions), False
+        arguments, asked = (self.records, self._tables, self.seating.lineups, self.actions), False
         try:
             while self._kernels.reply(*arguments, asked):
-                self._ask_policies(RIGHT if LEFT in self._deciders else LEFT)
+                self._ask_policies(RIGHT if LEFT in self.deciders else LEFT)
                 asked = True
         except BaseException as error:
             self._abandon(error)
@@ -299,10 +307,10 @@ class Batch:
 
     def cycle(self, outputs: tuple[np.ndarray | None, ...]) -> int:
         """Run the kernel of that name, after `allow_cycles`, and return how many episodes ended."""
-        if not self._started or self._seating.needs_care:
+        if not self._started or self.seating.needs_care:
             self._prepare(REFUSE)
         ended = self._kernels.cycle(
-            self.records, self._tables, self._seating.lineups, self.actions, *outputs
+            self.records, self._tables, self.seating.lineups, self.actions, *outputs
         )
         if ended == REFUSED:
             self._check_step(REFUSE)
@@ -310,21 +318,21 @@ class Batch:
 
     def _prepare(self, if_finished: int) -> None:
         self.require_reset()
-        if self._seating.has_former:
-            self._seating = self._seating.pruned(self.records)
-        if sides := self._seating.policy_sides:
+        if self.seating.has_former:
+            self.seating = self.seating.pruned(self.records)
+        if sides := self.seating.policy_sides:
             if not self._kernels.accepts(self.records, self.actions, if_finished):
                 self._check_step(if_finished)
-            for side in self._deciders.intersection(sides) if self.takes_turns else sides:
+            for side in self.deciders.intersection(sides) if self.takes_turns else sides:
                 self._ask_policies(side)
 
     def _check_step(self, if_finished: int) -> None:
         if if_finished == REFUSE and self.status.any():
             raise ResetNeeded("the episode is over: call reset() before stepping again")
         for side in _SIDES:
-            self._check_range(side, self.actions[side], f"the {SIDE_NAMES[side]} side")
+            self.check_range(side, self.actions[side], f"the {SIDE_NAMES[side]} side")
 
-    def _check_range(self, side: int, actions: np.ndarray, who: str) -> None:
+    def check_range(self, side: int, actions: np.ndarray, who: str) -> None:
         count = self.action_counts[side]
         outside = actions[(actions < 0) | (actions >= count)]
         if outside.size:
@@ -335,7 +343,7 @@ class Batch:
             raise ResetNeeded("call reset() first")
 
     def _ask_policies(self, side: int) -> None:
-        seat, team_size = self.seats[side], self.team_sizes[side]
+        team_size = self.team_sizes[side]
         count = self.size * team_size
         numbers, starts, draws = (
             np.empty((2, count), int),
@@ -344,18 +352,23 @@ class Batch:
         )
         self._kernels.turn(self.records, side, numbers, starts, draws)
         turn = Turn(*self.observe(side), numbers[0], starts[0], starts[1], draws)
-        for kind, policy, rows in self._seating.policies(side, self.records, numbers[1]):
+        for kind, policy, rows in self.seating.policies(side, self.records, numbers[1]):
             if playing := int(np.count_nonzero(rows)):
-                who = f"opponent {seat.names[kind]}"
-                try:
-                    actions = policy(turn, rows)
-                except Exception as error:
-                    error.add_note(f"raised by {who}; no game was stepped")
-                    raise
-                actions = _integers(actions, (playing,), f"the actions of {who}")
-                self._check_range(side, actions, who)
+                actions = self.ask(side, kind, policy, turn, rows)
                 games = slice(None) if playing == count else rows[::team_size]
                 self.actions[side, games, :team_size] = actions.reshape(-1, team_size)
+
+    def ask(self, side: int, kind: int, policy: Policy, turn: Turn, rows: np.ndarray) -> np.ndarray:
+        """Return a seated policy's actions for these rows, checked."""
+        who = f"opponent {self.seats[side].names[kind]}"
+        try:
+            actions = policy(turn, rows)
+        except Exception as error:
+            error.add_note(f"raised by {who}; no game was stepped")
+            raise
+        actions = _integers(actions, (int(np.count_nonzero(rows)),), f"the actions of {who}")
+        self.check_range(side, actions, who)
+        return actions
 
     def results(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return new arrays of the left side's rewards, the status, and its outcomes once over."""
@@ -393,8 +406,8 @@ class Batch:
         rows *= len(games)
         observations, masks = np.empty((rows, width), _FLOAT), np.empty((rows, action_count), _FLAG)
         self._kernels.observe(records, self._tables, games, side, observations, masks)
-        if self._revealed and side == LEFT:
-            told = records["type"][games, RIGHT, None] == self._revealed
+        if self.revealed and side == LEFT:
+            told = records["type"][games, RIGHT, None] == self.revealed
             observations = np.hstack([observations, told.repeat(self.team_sizes[LEFT], 0)])
         return observations, masks
 

@@ -93,6 +93,10 @@ class Game(Options):
     def template(self) -> np.ndarray:
         """Return a 0-d array of `record_dtype(...)` with the options that the rules read."""
 
+    def tight_template(self) -> np.ndarray:
+        """Return the template with no room for larger teams, where a GPU's memory is to hold it."""
+        return self.template()
+
     def tables(self) -> Tables:
         """Return what the rules look up: a writable array, or a tuple of them."""
         return np.zeros(0)

@@ -6,28 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from opponent_envs.core.fog import detects, in_sight
 from opponent_envs.core.game import Rules
 from opponent_envs.core.jit import copy_record, fill, kernel, rule, source_digest
-from opponent_envs.core.players import (
-    adapt,
-    draw_players,
-    is_new,
-    is_policy,
-    is_script,
-    maybe_switch,
-)
-from opponent_envs.core.record import (
-    LEFT,
-    NO_ACTION,
-    RIGHT,
-    RUNNING,
-    TERMINATED,
-    TRUNCATED,
-    Record,
-    Tables,
-)
-from opponent_envs.core.streams import integer, peek, start_streams, uniform
+from opponent_envs.core.play import build_play
+from opponent_envs.core.record import LEFT, RIGHT, RUNNING, TERMINATED, TRUNCATED, Record, Tables
 
 REFUSED = -1
 # What a step does with a game whose episode is over.
@@ -50,33 +32,6 @@ class Kernels(NamedTuple):
 
 
 @rule
-def _allow_all(g: Record, tables: Tables, side: int, member: int, row: np.ndarray) -> None:
-    fill(row, 1)
-
-
-@rule
-def _nowhere(g: Record, side: int, member: int) -> tuple[float, float]:
-    return 0.0, 0.0
-
-
-@rule
-def _always_left(g: Record) -> int:
-    return LEFT
-
-
-@rule
-def _draw_allowed(g: Record, side: int, mask: np.ndarray) -> int:
-    allowed = 0
-    for flag in mask:
-        allowed += flag != 0
-    skip, chosen = integer(g, side, 0, allowed - 1), 0
-    for flag in mask:  # With no early exit, which the CPU could not foresee.
-        skip -= flag != 0
-        chosen += skip >= 0
-    return chosen if allowed else 0
-
-
-@rule
 def _acceptable(records: np.ndarray, actions: np.ndarray, if_finished: int) -> bool:
     refused = False
     for index in range(len(records) if if_finished == REFUSE else 0):
@@ -89,141 +44,16 @@ def _acceptable(records: np.ndarray, actions: np.ndarray, if_finished: int) -> b
 
 
 @cache
+def rules_digest(rules: Rules, dtype: np.dtype) -> str | None:
+    """Return what a game's compiled loops are cached under."""
+    return source_digest(filter(None, rules), f"{rules.advance.__module__} {dtype}")
+
+
+@cache
 def build_kernels(rules: Rules, dtype: np.dtype) -> Kernels:
     """Bind the loops to one game. Each compiles when first called."""
-    start_match, start_game, script, advance, remember, observe_member, whole_state = rules[:7]
-    mask, masked = rules.mask or _allow_all, rules.mask is not None
-    position = rules.position or _nowhere
-    mover, takes_turns = rules.mover or _always_left, rules.mover is not None
-
-    @rule
-    def look(g: Record, side: int) -> None:
-        for member in range(g["team_size"][side]):
-            x, y = position(g, side, member)
-            for other_side in range(2):
-                for other in range(g["team_size"][other_side]):
-                    other_x, other_y = position(g, other_side, other)
-                    g["sees"][side, member, other_side, other] = in_sight(
-                        g, side, other_x - x, other_y - y
-                    ) and (other_side == side or detects(g, side, member, other))
-
-    @rule
-    def perceive(g: Record, tables: Tables) -> None:
-        for side in range(2):
-            if g["fogged"][side] and not is_script(g, side):
-                look(g, side)
-        remember(g, tables)
-
-    @rule
-    def begin_game(g: Record, tables: Tables) -> None:
-        g["steps"] = g["outcome"] = 0
-        g["follows_truncation"] = False
-        if takes_turns:
-            g["has_moved"][LEFT] = g["has_moved"][RIGHT] = False
-        start_game(g, tables)
-        perceive(g, tables)
-
-    @rule
-    def begin_match(g: Record, tables: Tables, lineup: np.ndarray) -> None:
-        start_streams(g)
-        g["games_played"] = g["match_steps"] = g["match_score"] = 0
-        g["status"] = RUNNING
-        draw_players(g, lineup)
-        for side in range(2):
-            g["last_type"][side] = g["type"][side]
-            g["reward"][side] = g["match_reward"][side] = 0.0
-            fill(g["actions"][side], NO_ACTION)
-        start_match(g, tables)
-        begin_game(g, tables)
-
-    @rule
-    def choose(g: Record, tables: Tables, side: int, given: np.ndarray) -> None:
-        if is_script(g, side):
-            script(g, tables, side)
-            return
-        for member in range(g["team_size"][side]):
-            if g["player"][side] == g["script_count"]:
-                allowed = g["mask_scratch"][: g["action_count"][side]]
-                fill(allowed, 0)
-                mask(g, tables, side, member, allowed)
-                g["actions"][side, member] = _draw_allowed(g, side, allowed)
-            else:
-                g["actions"][side, member] = given[member]
-
-    @rule
-    def begin_step(g: Record) -> None:
-        g["steps"] += 1
-        g["match_steps"] += 1
-        for side in range(2):
-            g["reward"][side], g["last_type"][side] = 0.0, g["type"][side]
-
-    @rule
-    def move(g: Record, tables: Tables, opponents: np.ndarray, kept: np.ndarray) -> None:
-        """Apply the actions, and go on to the match's next game if they end this one."""
-        earlier = g["reward"][LEFT], g["reward"][RIGHT]
-        status = advance(g, tables)
-        perceive(g, tables)
-        for side in range(2):
-            g["match_reward"][side] += g["reward"][side] - earlier[side]
-        if status != RUNNING:
-            g["match_score"] += g["outcome"]
-            if g["games_played"] + 1 < g["match_length"]:
-                if status == TRUNCATED:
-                    copy_record(kept[g["number"]], g)
-                g["games_played"] += 1
-                if g["adaptive"]:
-                    adapt(g, opponents)
-                maybe_switch(g, opponents, g["switch_per_game"])
-                begin_game(g, tables)
-                g["follows_truncation"] = status == TRUNCATED
-            else:
-                g["status"] = status
-
-    @rule
-    def end_step(g: Record, opponents: np.ndarray) -> None:
-        if g["status"] == RUNNING:
-            if g["steps"] > 0:
-                maybe_switch(g, opponents, g["switch_per_step"])
-            if g["match_steps"] >= g["step_limit"]:
-                g["status"] = TRUNCATED
-
-    @rule
-    def take_turns(
-        g: Record, tables: Tables, lineup: np.ndarray, kept: np.ndarray, given: Any, is_given: bool
-    ) -> None:
-        """Move until a side that decides is to move, or a policy that has not yet been asked."""
-        opponents = lineup[g["lineup"]]
-        while g["status"] == RUNNING:
-            side = mover(g)
-            if not is_given and g["decides"][side]:
-                end_step(g, opponents)
-            if not is_given and (g["decides"][side] or is_policy(g, side)):
-                return
-            is_given, label = False, g["actions"][side, 0]
-            # The label of a side that does not decide is its first reply within the game.
-            is_label = g["decides"][side] or (label == NO_ACTION and g["steps"] > 0)
-            choose(g, tables, side, given[side])
-            if g["decides"][side]:
-                g["actions"][1 - side, 0] = NO_ACTION
-                g["took_over"][1 - side] += is_new(g, 1 - side)
-                begin_step(g)
-            if is_policy(g, side):
-                uniform(g, side)  # Or a second move within the step would get the same draw.
-            g["took_over"][side], g["has_moved"][side] = -1, True
-            move(g, tables, opponents, kept)
-            if not is_label:
-                g["actions"][side, 0] = label
-
-    @rule
-    def play(g: Record, tables: Tables, lineup: np.ndarray, kept: np.ndarray, given: Any) -> None:
-        if takes_turns:
-            take_turns(g, tables, lineup, kept, given, True)
-            return
-        for side in range(2):
-            choose(g, tables, side, given[side])
-        begin_step(g)
-        move(g, tables, lineup[g["lineup"]], kept)
-        end_step(g, lineup[g["lineup"]])
+    begin_match, play, take_turns, reply_in, show_member, show_turn = build_play(rules)
+    whole_state, masked, takes_turns = rules.state, rules.mask is not None, rules.mover is not None
 
     @rule
     def show(
@@ -231,9 +61,7 @@ def build_kernels(rules: Rules, dtype: np.dtype) -> Kernels:
     ) -> None:
         for member in range(g["team_size"][side]):
             fill(observations[row + member], 0)
-            observe_member(g, tables, side, member, observations[row + member])
-            if masked:
-                mask(g, tables, side, member, masks[row + member])
+            show_member(g, tables, side, member, observations[row + member], masks[row + member])
 
     def restart(records: np.ndarray, tables: Tables, lineup: np.ndarray, games: np.ndarray) -> None:
         for index in games:
@@ -277,10 +105,7 @@ def build_kernels(rules: Rules, dtype: np.dtype) -> Kernels:
         """Let the side that does not decide move on, and return how many games await a policy."""
         waiting = 0
         for index in range(len(records)):
-            g = records[index]
-            if not g["decides"][mover(g)]:
-                take_turns(g, tables, lineup, kept, actions[:, index], asked)
-                waiting += g["status"] == RUNNING and not g["decides"][mover(g)]
+            waiting += reply_in(records[index], tables, lineup, kept, actions[:, index], asked)
         return waiting
 
     def results(
@@ -317,17 +142,11 @@ def build_kernels(rules: Rules, dtype: np.dtype) -> Kernels:
     def turn(
         records: np.ndarray, side: int, numbers: np.ndarray, starts: np.ndarray, draws: np.ndarray
     ) -> None:
-        """For each player: its game, its type (-1 unless it acts), what has begun, a draw."""
         row = 0
         for index in range(len(records)):
             g = records[index]
             for member in range(g["team_size"][side]):
-                numbers[0, row] = index
-                acts = g["status"] == RUNNING and (not takes_turns or mover(g) == side)
-                numbers[1, row] = g["type"][side] if acts else -1
-                starts[0, row] = not g["has_moved"][side] if takes_turns else g["steps"] == 0
-                starts[1, row] = is_new(g, side)
-                draws[row] = peek(g, side, member)
+                show_turn(g, side, member, numbers, starts, draws, row)
                 row += 1
 
     def cycle(
@@ -381,6 +200,5 @@ def build_kernels(rules: Rules, dtype: np.dtype) -> Kernels:
                     show(g, tables, RIGHT, right, right_allowed, index * g["team_size"][RIGHT])
         return ended
 
-    digest = source_digest(filter(None, rules), f"{rules.advance.__module__} {dtype}")
     loops = (restart, accepts, step, results, observe, state, turn, cycle, reply)
-    return Kernels(*(kernel(loop, digest) for loop in loops))
+    return Kernels(*(kernel(loop, rules_digest(rules, dtype)) for loop in loops))

@@ -66,12 +66,12 @@ class ModelPolicy:
             _note_transfer(model, game.as_faced_by(side))
 
         self._from_sb3 = (getattr(model.predict, "__module__", None) or "").startswith(_SB3)
-        self._deterministic = asked.deterministic
-        if isinstance(self._deterministic, Unstated):
+        self.deterministic = asked.deterministic
+        if isinstance(self.deterministic, Unstated):
             if isinstance(stated := getattr(model, "deterministic", None), bool | np.bool_):
-                self._deterministic = bool(stated)
+                self.deterministic = bool(stated)
             elif self._from_sb3:
-                self._deterministic = bool(self._deterministic)
+                self.deterministic = bool(self.deterministic)
         parameters = inspect.signature(model.predict).parameters
         open_ended = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
         self._taken = [name for name in _OFFERED if open_ended or name in parameters]
@@ -112,6 +112,12 @@ class ModelPolicy:
         problem = misfit(trained_on, space)
         raise ValueError(f"the agent was trained on other observations than these: {problem}")
 
+    @property
+    def reads_rows_as_they_are(self) -> bool:
+        """Whether the model is shown each player's own observation, with nothing done to it."""
+        changed = self._columns or self._env or self._stack.steps
+        return self._players_per_row == 1 and not changed
+
     def __call__(self, turn: Turn, rows: np.ndarray) -> Any:
         starts = turn.match_start if self._called else np.ones_like(rows)
         self._called = True
@@ -143,7 +149,7 @@ class ModelPolicy:
         if self._wants_dict:
             shown = self._preprocessed("action_mask", masks, starts)
             observation = {"observation": observation, "action_mask": shown}
-        offered = dict(zip(_OFFERED, (state, starts, self._deterministic, masks.astype(bool))))
+        offered = dict(zip(_OFFERED, (state, starts, self.deterministic, masks.astype(bool))))
         token = CURRENT_TURN.set(turn)
         try:
             if getattr(self.model.predict, "takes_any_rows", False):

@@ -50,6 +50,8 @@ class Seat:
         styles = {name: row for row, name in enumerate(scripts)}
         rows = [np.zeros(LINEUP_COLUMNS) for _ in scripts]
 
+        opened = []
+
         def add_row(name: str, player: Any = None) -> int:
             listed.append((name, player))
             rows.append(np.zeros(LINEUP_COLUMNS))
@@ -69,11 +71,13 @@ class Seat:
             else:
                 named = player if isinstance(player, _Opened) else (_name(player), player)
                 row = rows[add_row(*named)]
+                opened += [len(rows) - 1] * isinstance(player, _Opened)
                 row[PLAYER] = len(scripts)
             row[WEIGHT] += weight
         before = earlier[0]._numbering if earlier else Numbering()
         self._numbering, types = before.following(listed)
         self.names = self._numbering.names
+        self.opened = {types[row] for row in opened}  # Given by a path, so nobody else has them.
         self.lineup = np.array(rows)
         self.lineup[:, TYPE] = types
         self.members = np.sort(np.compress(self.lineup[:, WEIGHT] > 0, types))  # They may be drawn.

@@ -48,7 +48,7 @@ class Setup:
             opponent=rest.get("opponent", rules.default_opponent),
         )
 
-    def batch(self, size: int, left: Any = None) -> "Batch":
+    def batch(self, size: int, left: Any = None, **more: Any) -> "Batch":
         """Make `size` such games, with `left` seated or else open."""
         from opponent_envs.core.batch import Batch
 
@@ -62,6 +62,7 @@ class Setup:
             fog=self.fog,
             opposition=self.opposition,
             threads=self.presentation.threads,
+            **more,
         )
         batch.records["labelled"] = self.presentation.labels
         return batch

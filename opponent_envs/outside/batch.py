@@ -39,9 +39,9 @@ class OutsideBatch(Batch):
         groups["threads"] = 1  # Python envs hold the interpreter's lock.
         super().__init__(game, size, left, right, **groups)
         left_seat = self._with_named(self.seats[LEFT], LEFT, self.spaces[LEFT])
-        self._seating = Seating([left_seat, self.seats[RIGHT]])
+        self.seating = Seating([left_seat, self.seats[RIGHT]])
         rows = game.blank_rows(self.size)
-        self.tables = [Table(game, sorted(self._deciders), rows, n) for n in range(self.size)]
+        self.tables = [Table(game, sorted(self.deciders), rows, n) for n in range(self.size)]
         self._takes_turns = not isinstance(self.tables[0].driver, ParallelDriver)
         noted = np.zeros((*rows.moving.shape, game.recent_actions + rows.masks.shape[3] + 1), "i4")
         self._sheets = self._tables = rules.Sheets(
@@ -107,8 +107,8 @@ class OutsideBatch(Batch):
     def _step(self, if_finished: int) -> int:
         if not self._started:
             self.require_reset()
-        if self._seating.has_former:
-            self._seating = self._seating.pruned(self.records)
+        if self.seating.has_former:
+            self.seating = self.seating.pruned(self.records)
         if not self._compiled.accepts(self.records, self.actions, if_finished):
             self._check_step(if_finished)
         games = np.logical_not(self.status, self._due).nonzero()[0].tolist()
@@ -117,7 +117,7 @@ class OutsideBatch(Batch):
             self._play_on(self._move(games, True))
             over = self._report(games)
             ended = self._compiled.step(
-                self.records, self._sheets, self._seating.lineups, self.actions, if_finished
+                self.records, self._sheets, self.seating.lineups, self.actions, if_finished
             )
             if over or if_finished == RESTART:
                 self._begin_games()
@@ -128,7 +128,7 @@ class OutsideBatch(Batch):
 
     def _ask(self, games: list[int]) -> None:
         """Have the seated policies choose, in the due games where they are to move."""
-        for side in self._seating.policy_sides:
+        for side in self.seating.policy_sides:
             if any(side in self.tables[game].driver.moving_teams for game in games):
                 self._asking = True
                 try:
@@ -138,7 +138,7 @@ class OutsideBatch(Batch):
 
     def _move(self, games: list[int], opens_step: bool) -> list[int]:
         """Make one move in each of the due games, and return those that must make another."""
-        sheets, tables, deciders = self._sheets, self.tables, self._deciders
+        sheets, tables, deciders = self._sheets, self.tables, self.deciders
         strayed = rules.settle(self.records, sheets, self._due, self.actions, opens_step)
         if strayed >= 0 and not self._warned:
             self._warned = True
@@ -193,7 +193,7 @@ class OutsideBatch(Batch):
         for game in games:
             tables[game].begin(seeds.item(game))
             seeds[game] = 0
-        self._play_on([game for game in games if not tables[game].waits_for(self._deciders)])
+        self._play_on([game for game in games if not tables[game].waits_for(self.deciders)])
 
     def observe(
         self, side: int, games: np.ndarray | None = None, ended: bool = False

@@ -6,7 +6,7 @@ import numpy as np
 
 from opponent_envs.core.game import Rules
 from opponent_envs.core.jit import fill, kernel, rule, source_digest
-from opponent_envs.core.kernels import _draw_allowed
+from opponent_envs.core.play import draw_allowed
 from opponent_envs.core.record import LEFT, NO_ACTION, RIGHT, Record, record_dtype
 from opponent_envs.core.streams import GAME, integer, peek
 
@@ -184,7 +184,7 @@ def _settle(
                 allowed, action = sheets.masks[index, side, member], actions[side, index, member]
                 if at_random or not allowed[action]:
                     strayed = strayed if at_random else side
-                    action = _draw_allowed(g, side, allowed)
+                    action = draw_allowed(g, side, allowed)
                 actions[side, index, member] = g["played"][side, member] = action
                 _note(sheets.noted[index, side, member], g["recent"], action)
     return strayed

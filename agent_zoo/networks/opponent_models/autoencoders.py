@@ -94,9 +94,11 @@ class Meliba(Perceiving):
             2, 1
         )
         # Each row decodes one step, drawn from those that its match has left in the sequence.
-        left = (matches[:, None] >= matches).sum(1) - torch.arange(steps).to(matches)[:, None]
+        left = (matches[:, None] >= matches).sum(1) - torch.arange(steps, device=means.device)[
+            :, None
+        ]
         ahead = (torch.rand_like(left, dtype=means.dtype) * left).long().flatten()
-        later = torch.arange(len(ahead)).to(ahead) + ahead * sequences
+        later = torch.arange(len(ahead), device=means.device) + ahead * sequences
         latents = torch.cat([lasting, changing * self._FADE ** ahead[:, None]], 1)
         logits = self._decoded(latents, labels.features[later], labels.own_actions[later])
 

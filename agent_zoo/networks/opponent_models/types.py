@@ -36,7 +36,7 @@ class Filter(Perceiving):
 
     def update(self, evidence: Tensor, embedding: Tensor) -> Tensor:
         switch, likelihoods = evidence.split([1, self.size], 1)
-        joint = embedding.lerp(embedding.new_tensor(1 / self.size), switch) * likelihoods
+        joint = embedding.lerp(embedding.new_full((), 1 / self.size), switch) * likelihoods
         return joint / joint.sum(1, keepdim=True)
 
     def loss(self, embeddings: Tensor, labels: Labels) -> Tensor:
