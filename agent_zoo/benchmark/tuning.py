@@ -65,6 +65,7 @@ class Search(Stored):
     task: str
     version: str  # A digest of all else that a trial's result depends on.
     space: dict[str, Range]
+    changes: dict[str, Any] = Field(default_factory=dict)  # To every trial: --set and --steps.
     trials: list[Trial] = Field(default_factory=list)
 
     def best(self, count: int) -> Trial:
@@ -154,17 +155,20 @@ class Tuning(NamedTuple):
 
     def opened(self, out: Path) -> Search:
         """Return the search so far, or raise if it could not run or would mix with another."""
-        (task := find_task(self.task)).opponent("validation")
+        find_task(self.task).opponent("validation")
         for end in range(2):
             config = self.config({name: each[end] for name, each in self.space.items()})
             check_budget(config, build_model(config))
-        made_by = self.config({}).model_dump(), agent_digest(self.agent), task_version(task)
-        version = key_of(*made_by, self.space, opponent_envs.__version__)
         if not (file := file_of(out, self.task, self.agent)).exists():
-            return Search(agent=self.agent, task=self.task, version=version, space=self.space)
-        if (search := Search.read(file)).version != version:
+            return Search(**self._asdict(), version=self.version())
+        if (search := Search.read(file)).version != self.version():
             raise ValueError(f"{file} is of other code, settings or ranges: give another --out")
         return search
+
+    def version(self) -> str:
+        task = task_version(find_task(self.task))
+        made_by = self.config({}).model_dump(), agent_digest(self.agent), task
+        return key_of(*made_by, self.space, opponent_envs.__version__)
 
 
 def tune(
@@ -200,11 +204,16 @@ def tuned_values(
     out: Path, pairs: Sequence[tuple[str, str]]
 ) -> tuple[int, dict[tuple[str, str], Trial]]:
     """Return a number of trials that each (task, agent) has had, and its best among so many."""
-    searches = {}
+    searches, budgets = {}, dict[str, int | None]()
     for task, agent in pairs:
         if not (file := file_of(out, task, agent)).is_file():
             raise ValueError(f"{out} has no trials of {agent} on {task}: run agent-zoo tune on it")
-        searches[task, agent] = Search.read(file)
+        searches[task, agent] = search = Search.read(file)
+        tuning = Tuning(agent=agent, task=task, changes=search.changes, space=search.space)
+        if search.version != tuning.version():
+            raise ValueError(f"{file} is of other code or presets: tune again, in another --out")
+        if search.changes.get("steps") != budgets.setdefault(task, search.changes.get("steps")):
+            raise ValueError(f"the trials on {task} in {out} had different budgets: tune alike")
     count = min((len(search.trials) for search in searches.values()), default=0)
     if searches and not count:
         raise ValueError(f"{out} holds a search with no trials: run agent-zoo tune again")

@@ -85,3 +85,13 @@ def test_agents_are_scored_after_equally_many_trials_and_then_exploited(toy, cli
     assert frame.action_accuracy["liam (tuned)"].tolist() == [1, 0, 1]
     assert frame.action_accuracy["mappo (tuned)"].isna().all()
     assert "no trials of scout" in cli(*words, "scout", fails=True)
+
+
+def test_trials_of_other_code_or_of_unequal_budgets_are_not_used(toy, cli, monkeypatch):
+    monkeypatch.setattr(tuning, "_result", lambda *_: 0)
+    cli("tune", "mappo", *WORDS, "--trials=1")
+    cli("tune", "ippo", *WORDS, "--trials=1", "--steps=9999")
+    words = ["benchmark", "mappo", *WORDS, "--seeds=1", "--tuned=runs/tuning"]
+    assert "different budgets" in cli(*words, "ippo", fails=True)
+    monkeypatch.setattr(tuning, "agent_digest", lambda name: "edited")
+    assert "of other code" in cli(*words, fails=True)
