@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from opponent_envs.battle.orders import MOVE_DISTANCE, can_hurt, engage, hold, nearest_action, walk
+from opponent_envs.battle.targeting import NOBODY, gap, scan
 from opponent_envs.battle.units import HEALING
 from opponent_envs.battle.world import (
     ATTACK,
@@ -25,7 +26,6 @@ from opponent_envs.core.record import Record, Tables
 from opponent_envs.core.streams import uniform
 from opponent_envs.core.styles import POPULATION_SIZE, grid, population
 
-_NONE = -1
 _WHOLE_MAP = 50.0
 _MELEE = 1.0  # Weapons with less range than this are melee weapons.
 _AUTO_HEAL_RANGE = 6.0
@@ -50,6 +50,15 @@ class Tactics(Options):
     prey: int = Field(0, ge=0, le=3)
 
 
+class EngineTactics(Tactics):
+    """The same, for units that also pick targets by themselves, as StarCraft's do."""
+
+    # The chance that an idle unit picks its own target before the map's script orders one.
+    initiative: float = Field(1.0, ge=0, le=1)
+    # The chance, each step, that a unit which is out of range of an ordered target is let off it.
+    lapse: float = Field(0.0, ge=0, le=1)
+
+
 STYLES = {
     "attack_closest": Tactics(),
     "focus_fire": Tactics(retarget=1.0, focus=0.5),
@@ -57,7 +66,9 @@ STYLES = {
     "defensive": Tactics(alert=8.0, retreat=0.3),
 }
 SCRIPTS = tuple(STYLES)
-RETARGET, FOCUS, SPACING, ALERT, RETREAT, PREY = range(len(Tactics.model_fields))
+RETARGET, FOCUS, SPACING, ALERT, RETREAT, PREY, INITIATIVE, LAPSE = range(
+    len(EngineTactics.model_fields)
+)
 _draws = np.random.RandomState(0)  # NumPy never changes this generator's streams.
 _HUNTERS = population(
     "hunters-v1",
@@ -83,13 +94,13 @@ MIXTURES = {
 
 @rule
 def _choose_target(kinds: Tables, unit: Unit, enemies: np.ndarray, tactics: np.ndarray) -> int:
-    kind, best, lowest = kinds[unit["kind"]], _NONE, math.inf
+    kind, best, lowest = kinds[unit["kind"]], NOBODY, math.inf
     for enemy, other in enumerate(enemies):
         other_kind = kinds[other["kind"]]
         if other["health"] > 0 and can_hurt(kind, other_kind):
             distance = math.sqrt(squared_distance(unit, other))
-            gap = max(distance - reach_of(kind, other_kind), 0.0)
-            effort = gap + (other["health"] + other["shield"]) / _HEALTH_PER_CELL
+            way = max(distance - reach_of(kind, other_kind), 0.0)
+            effort = way + (other["health"] + other["shield"]) / _HEALTH_PER_CELL
             cost = distance + tactics[FOCUS] * (effort - distance)
             cost -= 2 * _WHOLE_MAP * (other["kind"] + 1 == tactics[PREY])
             if cost < lowest:
@@ -100,7 +111,7 @@ def _choose_target(kinds: Tables, unit: Unit, enemies: np.ndarray, tactics: np.n
 @rule
 def _choose_patient(kinds: Tables, unit: Unit, team: np.ndarray) -> int:
     """Pick the most wounded friend nearby, or else the closest one to follow."""
-    best, lowest = _NONE, math.inf
+    best, lowest = NOBODY, math.inf
     for friend, other in enumerate(team):
         other_kind, distance = kinds[other["kind"]], math.sqrt(squared_distance(unit, other))
         if other["health"] > 0 and other_kind["weapon"] != HEALING:
@@ -122,13 +133,13 @@ def _danger(g: Record, kinds: Tables, tactics: np.ndarray, unit: Unit, enemies: 
     elif kites and unit["ready_at"] > now + STEP_SECONDS / 2:
         lowest = tactics[SPACING] * kind["weapon_range"]
     else:
-        return _NONE
-    closest = _NONE
+        return NOBODY
+    closest = NOBODY
     for enemy, other in enumerate(enemies):
         if other["health"] > 0 and kinds[other["kind"]]["weapon"] != HEALING:
-            gap = math.sqrt(squared_distance(unit, other)) - unit["radius"] - other["radius"]
-            if gap < lowest:
-                closest, lowest = enemy, gap
+            distance = gap(unit, other)
+            if distance < lowest:
+                closest, lowest = enemy, distance
     return closest
 
 
@@ -161,14 +172,40 @@ def _head(unit: Unit, dx: float, dy: float, unless_within: float) -> None:
 
 
 @rule
+def _picks_by_itself(
+    g: Record, kinds: Tables, side: int, tactics: np.ndarray, unit: Unit, chasing: bool
+) -> bool:
+    """Let the engine's own targeting have its say, and tell whether it has given an order."""
+    if tactics[INITIATIVE] == 0 and tactics[LAPSE] == 0:
+        return False
+    if chasing:
+        target = g["units"][unit["target"]]
+        if unit["fires_at"] != NEVER or gap(unit, target) <= kinds[unit["kind"]]["weapon_range"]:
+            return False
+        unit["automatic"] |= uniform(g, side) < tactics[LAPSE]
+    else:
+        unit["automatic"] = uniform(g, side) < tactics[INITIATIVE]
+    if not unit["automatic"]:
+        return False
+    enemy = scan(g, kinds, unit, g["units"][army(g, 1 - side)], not chasing)
+    if enemy == NOBODY:
+        unit["automatic"] = chasing  # An idle unit is ordered at the closest enemy.
+        return False
+    engage(unit, ATTACK, first_of(g, 1 - side) + enemy)
+    return True
+
+
+@rule
 def _fight(g: Record, kinds: Tables, side: int, tactics: np.ndarray, unit: Unit) -> None:
     enemies = g["units"][army(g, 1 - side)]
     danger = _danger(g, kinds, tactics, unit, enemies)
-    if danger != _NONE:
+    if danger != NOBODY:
         _head(unit, unit["x"] - enemies[danger]["x"], unit["y"] - enemies[danger]["y"], 0.0)
         return
     chasing = unit["order"] == ATTACK and g["units"][unit["target"]]["health"] > 0
     fickle = tactics[RETARGET] > 0 and unit["fires_at"] == NEVER
+    if _picks_by_itself(g, kinds, side, tactics, unit, chasing):
+        return
     if not chasing or (fickle and uniform(g, side) < tactics[RETARGET]):
         # While the game runs, some enemy is on the ground, and every weapon can hit that.
         enemy = _choose_target(kinds, unit, enemies, tactics)

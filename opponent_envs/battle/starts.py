@@ -37,6 +37,7 @@ def enlist(unit: Unit, kind: Kind, side: int, x: float, y: float) -> None:
     unit["radius"], unit["level"], unit["side"] = kind["radius"], kind["level"], side
     unit["health"], unit["shield"], unit["energy"] = kind["health"], kind["shield"], START_ENERGY
     unit["order"], unit["target"], unit["victim"], unit["blows"] = HOLD, 0, 0, 0
+    unit["automatic"] = 0
     unit["velocity_x"] = unit["velocity_y"] = unit["ready_at"] = 0.0
     unit["fires_at"] = unit["lands_at"] = NEVER
     unit["fired_at"] = unit["hurt_at"] = LONG_AGO

@@ -43,6 +43,7 @@ UNIT = np.dtype(
         ("order", "u1"),
         ("blows", "u1"),  # How many of the present attack's blows have yet to land.
         ("group", "u1"),  # Which of the surrounding groups it started in.
+        ("automatic", "u1"),  # Whether it picked its target by itself, and so may drop it.
         ("target", "u2"),  # Of its order.
         ("victim", "u2"),  # Of its last attack.
         ("goal_x", "f8"),
