@@ -119,13 +119,19 @@ def _identity(entry: Entry) -> str:
     return entry.version or key_of(entry.source, entry.steps, results)
 
 
-def notes_of(entry: Entry) -> list[str]:
+def _notes_of(entry: Entry) -> list[str]:
     settings = [f"{name}={json.dumps(value)}" for name, value in sorted(entry.settings.items())]
     settings += [f"{entry.matches:,} matches"] if entry.matches else []
     settings += ["tuned"] if entry.trials else []
     if entry.steps == entry.record.steps:
         return settings
     return [f"{entry.steps:,} steps" if entry.steps else "came trained", *settings]
+
+
+def label_of(entry: Entry, *marks: str) -> str:
+    """Name an entry's agent, with its settings, and its budget unless that is the task's."""
+    notes = ", ".join([*_notes_of(entry), *marks])
+    return f"{entry.agent} ({notes})" if notes else entry.agent
 
 
 _DISTINCTIONS: tuple[Callable[[Entry], str], ...] = (
@@ -137,12 +143,11 @@ _DISTINCTIONS: tuple[Callable[[Entry], str], ...] = (
 
 
 def _labelled(groups: Sequence[list[Entry]]) -> Groups:
-    """Name each group, with its budget unless that is the task's, and whatever sets it apart."""
-    notes = [notes_of(group[0]) for group in groups]
+    """Name each group, with whatever sets it apart."""
+    notes: list[list[str]] = [[] for _ in groups]
 
     def labels() -> list[str]:
-        names = (group[0].agent for group in groups)
-        return [f"{name} ({', '.join(each)})" if each else name for name, each in zip(names, notes)]
+        return [label_of(group[0], *each) for group, each in zip(groups, notes)]
 
     for distinction in _DISTINCTIONS:
         marks = [(label, distinction(group[0])) for label, group in zip(labels(), groups)]

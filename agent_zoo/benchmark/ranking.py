@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from agent_zoo.benchmark.entries import Entry, Groups, notes_of
+from agent_zoo.benchmark.entries import Entry, Groups, label_of
 from agent_zoo.benchmark.statistics import (
     Estimate,
     bootstrapped,
@@ -51,7 +51,7 @@ def _by_agent(tasks: Mapping[str, Groups]) -> dict[str, dict[str, list[Entry]]]:
                 # Format 1 does not say what sets two of its rows apart.
                 key += (label,) * (heading in found.get((key, steps, first.matches), ()))
                 found[key, steps, first.matches][heading] = entries
-    labels = [_label(next(iter(each.values()))[0]) for each in found.values()]
+    labels = [label_of(next(iter(each.values()))[0]) for each in found.values()]
     # Where a task's own budget is the one that --steps asked for, its row serves both.
     for (key, steps, matches), each in list(found.items()):
         for (other, *_), rows in found.items():
@@ -61,11 +61,6 @@ def _by_agent(tasks: Mapping[str, Groups]) -> dict[str, dict[str, list[Entry]]]:
                 if alike and (first.matches or own.matches) == (matches or own.matches):
                     each.setdefault(heading, rows[heading])
     return dict(zip(distinct(labels), found.values()))
-
-
-def _label(entry: Entry) -> str:
-    notes = ", ".join(notes_of(entry))
-    return f"{entry.agent} ({notes})" if notes else entry.agent
 
 
 class Ranking:
