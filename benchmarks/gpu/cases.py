@@ -3,9 +3,10 @@
 import time
 
 import torch
+from stable_baselines3.common.callbacks import BaseCallback
 
-import agent_zoo
 import opponent_envs
+from agent_zoo.common.seeds import Purpose, env_seed
 from agent_zoo.runs.config import plan
 from agent_zoo.runs.training import build_model, train_in_memory
 
@@ -30,29 +31,57 @@ def simulation(size, game=BATTLE, length=8, **options):
     return work
 
 
-def training(agent="mappo", game="battle", preset=None, options=None, **changes):
-    """One rollout and its updates."""
-    model = build_model(plan(game, agent, preset, options, changes), "cuda")
+def training(agent="mappo", game="battle", device="cuda", **changes):
+    """Play one rollout, and update from it."""
+    model = build_model(plan(game, agent, changes=changes), device)
     rounds = model._collecting(10**12, None, log_interval=None)
 
     def work():
+        before = model.num_timesteps
         next(rounds)
         with model._updating():
             model._update()
         torch.cuda.synchronize()
-        return model.settings.n_steps * model.n_envs // model.shape.agents
+        return (model.num_timesteps - before) // model.timesteps_per_step
 
-    work(), work()  # The second records the graphs.
+    while not model._n_updates:
+        work()
+    work()  # This one records the graphs.
     return work
 
 
-def whole_run(game="battle", agent="mappo", preset=None, options=None, device="cuda", **changes):
-    """Train a run's whole budget, and return its seconds and its score on unseen games."""
-    config = plan(game, agent, preset, options, changes)
-    model = build_model(config, device)
+def race(seed, goal, games=4096):
+    """Return when the `gpu` preset first wins so often, and how it ends. Tests are not timed."""
+    config = plan("battle", "mappo", "gpu", changes={"seed": seed})
+    model, curve = build_model(config, "cuda"), []
+    tests = {"device": "cuda", **config.test_options}
+
+    class Tests(BaseCallback):
+        def _on_training_start(self):
+            self.since = start
+
+        def _on_step(self):
+            if self.num_timesteps >= config.steps * (len(curve) + 1) / config.epochs:
+                seconds = time.perf_counter() - self.since
+                agent = model.frozen_copy("cuda")
+                agent.deterministic = True
+                seed = env_seed(Purpose.EVALUATION, len(curve))
+                wins = _wins(opponent_envs.make_batch(BATTLE, games, seed, player=agent, **tests))
+                curve.append({"steps": self.num_timesteps, "seconds": seconds, "wins": wins})
+                self.since = time.perf_counter() - seconds
+            return True
+
     start = time.perf_counter()
-    train_in_memory(model, config)
-    torch.cuda.synchronize()
-    seconds = time.perf_counter() - start
-    score = agent_zoo.evaluate(model.frozen_copy(), config.game, 2000)
-    return {"seconds": round(seconds, 2), "wins": score.win_rate, "reward": score.mean_reward}
+    train_in_memory(model, config, Tests())
+    reached = next((point for point in curve if point["wins"] >= goal), None)
+    return {"seed": seed, "reached": reached, "curve": curve}
+
+
+def _wins(batch):
+    """Return the share won of each game's first episode."""
+    won, running = 0, batch.reset().game_starts
+    while running.any():
+        step = batch.step()
+        won += (running & (step.outcomes[0] == 1)).sum()
+        running = running & ~(step.terminated | step.truncated)
+    return int(won) / batch.size
