@@ -39,9 +39,10 @@ test-cuda: .venv-cuda/.installed
 soak: .venv/.installed-dev
 	SOAK_STEPS=10000000 $(BIN)/pytest -q -n 2 tests/conformance/test_soak.py
 
-integrations: .venv/.installed-dev .venv-others/.installed .venv-rllib/.installed
+integrations: .venv/.installed-dev .venv-others/.installed .venv-rllib/.installed .venv-benchmarl/.unpinned
 	$(BIN)/pytest -qs tests/test_examples.py -k "not with_"
-	.venv-others/bin/pytest -qs tests/test_examples.py -k "with_ and not rllib"
+	.venv-others/bin/pytest -qs tests/test_examples.py -k "with_ and not (rllib or benchmarl or cleanrl)"
+	.venv-benchmarl/bin/pytest -qs tests/test_examples.py -k "benchmarl or cleanrl"
 	.venv-rllib/bin/pytest -qs tests/test_examples.py -k rllib
 	.venv-rllib/bin/pytest -q tests/conformance/test_checkers.py tests/conformance/test_trajectories.py
 
@@ -128,6 +129,11 @@ build/gfootball/.built:
 .venv-%/.installed: setup.cfg examples/requirements/%.txt
 	$(PYTHON) -m venv .venv-$*
 	.venv-$*/bin/pip install --requirement examples/requirements/$*.txt --editable .
+	touch $@
+
+# Their own pins would bring a CUDA torch, the old Gym and an older Python; the examples need none.
+.venv-benchmarl/.unpinned: .venv-benchmarl/.installed
+	.venv-benchmarl/bin/pip install --no-deps --ignore-requires-python benchmarl==1.5.2 cleanrl==1.2.0
 	touch $@
 
 .venv-peers/.installed: setup.cfg benchmarks/peers.txt

@@ -16,12 +16,14 @@ NEEDS = {
     "maskable_ppo": "sb3_contrib",
     "recurrent_ppo": "sb3_contrib",
     "supersuit_self_play": "supersuit",
+    "with_benchmarl": "benchmarl",
+    "with_cleanrl": "cleanrl",
     "with_rl_zoo3": "rl_zoo3",
     "with_rllib": "tree",
     "with_tianshou": "tianshou",
     "with_torchrl": "torchrl",
 }
-LEAST_GAIN = {"maskable_ppo": 3.0}  # A battle pays up to 20, and soccer 1.
+LEAST_GAIN = {"maskable_ppo": 3.0, "with_benchmarl": 3.0}  # A battle pays up to 20, and soccer 1.
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda e: e.stem)
