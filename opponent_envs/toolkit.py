@@ -20,10 +20,12 @@ if TYPE_CHECKING:
     from opponent_envs.core.layout import features_space as features_space
     from opponent_envs.core.layout import layout_of as layout_of
     from opponent_envs.core.layout import misfit as misfit
+    from opponent_envs.core.matrix_games import mixed_strategies as mixed_strategies
     from opponent_envs.core.models import CURRENT_TURN as CURRENT_TURN
     from opponent_envs.core.models import Playing as Playing
     from opponent_envs.core.models import Unstated as Unstated
     from opponent_envs.core.models import team_action_space as team_action_space
+    from opponent_envs.core.options import NO_SWITCHES as NO_SWITCHES
     from opponent_envs.core.options import Options as Options
     from opponent_envs.core.policies import MissingExtraError as MissingExtraError
     from opponent_envs.core.preprocessing import Normalize as Normalize
@@ -44,6 +46,7 @@ if TYPE_CHECKING:
     from opponent_envs.core.styles import read_style as read_style
     from opponent_envs.core.styles import written as written
     from opponent_envs.core.turn import Turn as Turn
+    from opponent_envs.device.graph import Graph as Graph
     from opponent_envs.outside.copies import faithful_copy as faithful_copy
     from opponent_envs.outside.drivers import ParallelDriver as ParallelDriver
     from opponent_envs.outside.drivers import Rows as Rows
@@ -65,6 +68,8 @@ _MODULES = {
     "features_space": "core.layout",
     "layout_of": "core.layout",
     "misfit": "core.layout",
+    "mixed_strategies": "core.matrix_games",
+    "NO_SWITCHES": "core.options",
     "Options": "core.options",
     "CURRENT_TURN": "core.models",
     "Playing": "core.models",
@@ -89,6 +94,7 @@ _MODULES = {
     "team_action_space": "core.models",
     "TERMINATED": "core.record",
     "TRUNCATED": "core.record",
+    "Graph": "device.graph",
     "faithful_copy": "outside.copies",
     "ParallelDriver": "outside.drivers",
     "Rows": "outside.drivers",

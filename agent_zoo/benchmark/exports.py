@@ -62,7 +62,7 @@ def _files(tasks: Mapping[str, Groups], ranking: Ranking) -> Iterator[tuple[str,
             _csv(pd.DataFrame(rows, columns=["agent", "set", "iqm", "low", "high"])),
         )
         yield "ranking.tex", latex(*ranking.table())
-        yield "improvement.tex", latex(*ranking.improvement_table())
+        yield "improvement.tex", latex(*ranking.improvement_table)
         yield "ranking.pdf", _pdf(figures.intervals(ranking))
     for heading, groups in tasks.items():
         stem = re.sub(r"[^\w.+-]+", "-", heading).strip(".-")

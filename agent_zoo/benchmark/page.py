@@ -101,7 +101,7 @@ def _ranking(ranking: Ranking) -> str:
     chances = (
         "<h3>The probability of improvement</h3><p>The chance, in percent, that a run of the row "
         f"beats one of the column on a task drawn at random ({ranking.columns[0]}).</p>"
-        + _table(*ranking.improvement_table())
+        + _table(*ranking.improvement_table)
     )
     return (
         f"<h2>Ranking</h2><p>Over {html.escape(', '.join(ranking.suite))}: the interquartile mean "

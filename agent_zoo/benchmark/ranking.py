@@ -124,6 +124,7 @@ class Ranking:
             )
         return header, rows
 
+    @cached_property
     def improvement_table(self) -> tuple[list[str], list[list[str]]]:
         """Return the chance, in percent, that the row's run beats the column's."""
         labels = list(self.estimates)

@@ -65,7 +65,7 @@ def brief_tests(task: Task) -> dict[str, int]:
 def solved(task: Task) -> dict[str, Reference]:
     """Return the reference scores that the task lacks, and that its game can give exactly."""
     setup, found = find(task.game).setup(**task.options | task.test_options), {}
-    plain = not (setup.opposition.changes or setup.fog.active or setup.episode.max_cycles)
+    plain = setup.is_plain and not setup.opposition.changes
     for which in task.opponents.keys() - task.references.keys():
         with suppress(NotSolvableError):
             opponent = task.opponent(which)

@@ -14,13 +14,12 @@ from agent_zoo.evaluation.scores import ExpectedRewards, rounds, scored_step, se
 from agent_zoo.evaluation.seats import cannot_sit_right, unlike_seats
 from agent_zoo.learners.base import Learner
 from agent_zoo.registry import Task
-from opponent_envs.toolkit import LEFT, RIGHT, RUNNING, Batch, Playing, find
+from opponent_envs.toolkit import LEFT, NO_SWITCHES, RIGHT, RUNNING, Batch, Playing, find
 
 _SWITCH_CHANCE = 0.1  # Where the task itself has none.
 _SEED = env_seed(Purpose.EVALUATION, 0)
 _CROSS_PLAY_SHARE = 10
 _PREDICTED_MATCHES = 100
-NO_SWITCHES: dict[str, Any] = {"switch_per_game": 0, "switch_per_step": 0, "adaptive": False}
 _FIRST_MEMBER_PART = 3  # The seeds below are the reference runs'.
 
 

@@ -1,7 +1,6 @@
 """Opens the agent that a command names, with the game and the options to play it under."""
 
 import logging
-from collections.abc import Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -51,19 +50,18 @@ def open_agent(
     """Return the agent, an env's id, and the options that `evaluate` takes."""
     import torch
 
-    from agent_zoo.evaluation.scores import with_training_options
+    from agent_zoo.evaluation.scores import representative, with_training_options
     from agent_zoo.registry import all_tasks
     from agent_zoo.runs.config import game_and_options
     from agent_zoo.runs.folder import RunFolder
     from agent_zoo.runs.loading import load
     from agent_zoo.runs.sources import locate
-    from opponent_envs.toolkit import find, loaded
+    from opponent_envs.toolkit import find
 
     given = game_options(words) | ({"opponent": opponent_from(opponent)} if opponent else {})
     torch.set_num_threads(1)
     agent, path = load(source), locate(source)
-    # A population plays the game that its first member trained on.
-    member = loaded(next(iter(agent))) if isinstance(agent, Mapping) else agent
+    member = representative(agent)
     is_run = path.is_dir() and member is agent
     trained_on = member.training_game and member.training_game.env_id
     if not (name := game or (RunFolder(path).config().game if is_run else trained_on)):

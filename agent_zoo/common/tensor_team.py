@@ -80,14 +80,14 @@ class TensorReader:
         """Read the games as they are now."""
         return Observations(*self._games.observe(LEFT), self._games.state(LEFT))
 
-    def play(self, actions: Tensor) -> tuple[Tensor, ...]:
+    def play(self, actions: Tensor) -> tuple[Any, ...]:
         """Step the games. A learner's own actions need no check, which would wait for them."""
         self._games.actions[LEFT, :, : self._size] = actions.view(-1, self._size)
         return self._games.step()
 
-    def step(self, *results: Tensor) -> Step:
+    def step(self, *results: Any) -> Step:
         """Read all that `play` has just returned."""
-        rewards, _, _, cut, starts = results
+        features, masks, rewards, _, _, cut, starts = results
         played = self._games.played
         last = Observations(*played.views[LEFT])
         if self._by_game:
@@ -111,7 +111,7 @@ class TensorReader:
             restarts=starts,
             truncated=truncated,
             last=shown if len(truncated) else None,
-            observations=self.observe(),
+            observations=Observations(features[LEFT], masks[LEFT], self._games.state(LEFT)),
             infos=_Labels(
                 dict(zip(("opponent_type", "opponent_action"), map(self._per_row, labels)))
             ),

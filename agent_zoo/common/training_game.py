@@ -6,9 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from agent_zoo.common.reader import own_game
-from opponent_envs.toolkit import REGISTRY, RIGHT, find
-
-_OPPONENT_CHANGES = ("switch_per_game", "switch_per_step", "adaptive")
+from opponent_envs.toolkit import NO_SWITCHES, REGISTRY, RIGHT, find
 
 
 @dataclass(frozen=True)
@@ -75,4 +73,4 @@ def _is_scripts(opponent: Any) -> bool:
 
 
 def _without_opponent(options: Mapping[str, Any]) -> dict[str, Any]:
-    return {k: v for k, v in options.items() if k not in ("opponent", *_OPPONENT_CHANGES)}
+    return {k: v for k, v in options.items() if k not in ("opponent", *NO_SWITCHES)}

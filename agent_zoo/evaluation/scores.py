@@ -170,6 +170,11 @@ def score_games(agent: Any, env_id: str, games: int, seed: int, **options: Any) 
     )
 
 
+def representative(opened: Any) -> Any:
+    """Return an opened agent, or a population's first member, whose training stands for all."""
+    return loaded(next(iter(opened))) if isinstance(opened, Mapping) else opened
+
+
 def with_training_options(agent: Any, env_id: str, options: Mapping[str, Any]) -> dict[str, Any]:
     """Fill in what `options` leave out from the agent's training, but for its shaping."""
     game = training_game_of(agent)
@@ -221,12 +226,8 @@ def evaluate(
     player = loaded(agent)
     if isinstance(agent, str | os.PathLike) and options.get("opponent") == agent:
         options["opponent"] = player
-    # A population's options are those of its first member.
-    member = (
-        loaded(next(iter(player)))
-        if player is not agent and isinstance(player, Mapping)
-        else player
+    options = with_training_options(
+        player if player is agent else representative(player), env_id, options
     )
-    options = with_training_options(member, env_id, options)
     games_seed = env_seed(Purpose.EVALUATION, seed)
     return score_games(player, env_id, games, games_seed, deterministic=deterministic, **options)

@@ -11,7 +11,7 @@ from opponent_envs.toolkit import Game, NotSolvableError, find
 
 def _plain_game(run: RunConfig) -> Game:
     setup = find(run.game).setup(**run.test_options)
-    if setup.fog.active or setup.episode.max_cycles:
+    if not setup.is_plain:
         raise NotSolvableError("no solver allows for fog or max_cycles")
     return setup.game
 

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, nullcontext
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -15,29 +15,18 @@ from stable_baselines3.common.utils import safe_mean, update_learning_rate
 from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor, nn
 
-from agent_zoo.common.averaging import AveragedWeights
 from agent_zoo.common.encoding import encode_schedule
 from agent_zoo.common.gym_team import team_env
 from agent_zoo.common.optimizers import finite_loss, modal_layers
 from agent_zoo.common.reader import EnvReader, Observations, Step
-from agent_zoo.common.schedules import Decay, annealed
+from agent_zoo.common.schedules import Decay
 from agent_zoo.common.tensor_team import TensorTeam
 from agent_zoo.common.training_game import TrainingGame
 from agent_zoo.learners.playing import sample
-from agent_zoo.learners.saving import SavedPlayer
+from agent_zoo.learners.scheduled import Scheduled
 from agent_zoo.learners.settings import Settings, checked_rate, publish_settings
 from agent_zoo.networks.team_policy import Memory, TeamShape
 from opponent_envs.toolkit import Preprocessing, TensorBatch, features_space, with_stacked_layout
-
-_DEFAULT_AVERAGING = 0.1
-_SPENT = 0.01  # A schedule with less than this share left has run out.
-
-
-class Budget(NamedTuple):
-    """All of a training's steps, or its episodes, as `num_timesteps` counts them."""
-
-    timesteps: int | None = None
-    episodes: int | None = None
 
 
 class _ProgressBar(ProgressBarCallback):
@@ -46,7 +35,7 @@ class _ProgressBar(ProgressBarCallback):
         return True
 
 
-class Learner(SavedPlayer):
+class Learner(Scheduled):
     """The base of every learner: SB3's interface, with masks, teams, memory and safe saving.
 
     A subclass writes `make_policy`, `scores`, `store` and `train`. The loop plays `n_steps` steps
@@ -61,16 +50,12 @@ class Learner(SavedPlayer):
     plays_on_device: ClassVar[bool] = False  # Whether it takes `make_batch(..., device=)`.
     reads_states: ClassVar[bool] = False  # Whether `Observations` hold each game's state.
     diagnostics: Mapping[str, float] = {}  # The latest figures that a run's result should keep.
-    budget: Budget | None = None  # If it is known, schedules span it, however `learn` is called.
     # Of a step's (observations, masks, actions): more reward for each row, in training alone.
     reward_bonus: Callable[[Any, Any, np.ndarray], np.ndarray] | None = None
     policy: Any
     _memory: Memory
     _last_obs: Any
-    settings: Any
-    learning_rate: Any
     _averaging_rounds: ClassVar[int] = 50  # The most that the average looks back over.
-    _stale_schedules: frozenset[str] = frozenset()
 
     def __init_subclass__(cls) -> None:
         if "settings_class" in vars(cls) and "__init__" not in vars(cls):
@@ -201,10 +186,6 @@ class Learner(SavedPlayer):
     def _checked_loss(self, loss: Tensor) -> Any:
         return finite_loss(loss, self.num_timesteps)
 
-    def _varying(self, name: str, value: Callable[[], float]) -> Any:
-        """Return a number that changes in the course of training."""
-        return value()
-
     # Setting up.
 
     @property
@@ -264,74 +245,6 @@ class Learner(SavedPlayer):
 
     def _make_optimizer(self, weights: list[nn.Parameter]) -> torch.optim.Optimizer:
         return torch.optim.Adam(weights, self.lr_schedule(1), eps=1e-5, fused=True)
-
-    # Rates.
-
-    def _setup_lr_schedule(self) -> None:
-        if isinstance(self.learning_rate, Decay):
-            self.lr_schedule = self._decayed_rate
-        else:
-            super()._setup_lr_schedule()
-
-    def _decayed_rate(self, progress_remaining: float) -> float:
-        return self.learning_rate.after(self._n_updates)
-
-    @property
-    def _averaging(self) -> float:
-        if self.settings.averaging is None:
-            return _DEFAULT_AVERAGING * isinstance(self.learning_rate, Decay)
-        return self.settings.averaging
-
-    def _setup_average(self) -> None:
-        if self._averaging and self._average is None:
-            self._average = AveragedWeights(self.policy.optimizer.param_groups[0]["params"])
-
-    def _note_changes(self, changes: Mapping[str, Any]) -> None:
-        self._stale_schedules = frozenset({"learning_rate", "exploration_fraction"} - {*changes})
-
-    def _retire_stored_schedules(self, reset_num_timesteps: bool) -> None:
-        """A loaded schedule was for its own budget: starting it again would undo the training."""
-        stale, self._stale_schedules = self._stale_schedules, frozenset()
-        resumed = not reset_num_timesteps and self._current_progress_remaining > _SPENT
-        if self.budget or resumed or not self._n_updates:
-            return
-        if "learning_rate" in stale and callable(self.learning_rate):
-            # It has already fallen as far as a Decay does.
-            self.learning_rate = Decay(self.learning_rate(1), self._n_updates / 9)
-            self._setup_lr_schedule()
-            self._setup_average()
-        if "exploration_fraction" in stale and hasattr(self.settings, "exploration_fraction"):
-            self._change_settings(exploration_fraction=None)
-
-    def _change_settings(self, **changes: Any) -> None:
-        self.settings = self.settings.model_copy(update=changes)
-
-    def _note_progress(self) -> None:
-        timesteps, episodes = self.budget or (self._total_timesteps, None)
-        spent = self.num_timesteps / timesteps if timesteps else self._episode_num / (episodes or 1)
-        self._current_progress_remaining = max(1 - spent, 0)
-
-    def _novelty_bonus(self, step: Step, features: np.ndarray) -> Any:
-        """It fades with a scheduled learning rate, or it would bias the final policy."""
-        assert self._novelty
-        bonus = self._novelty(self.settings.novelty, features, step.restarts)
-        return bonus * self._varying("novelty", self._rate_share)
-
-    def _rate_share(self) -> float:
-        if callable(self.learning_rate) and (first := self.lr_schedule(1)):
-            return min(self.lr_schedule(self._current_progress_remaining) / first, 1.0)
-        return 1.0
-
-    def _epsilon(self, settings: Any, updates: int) -> float:
-        """Return epsilon under `Exploration` settings. By default it falls over `updates`."""
-        if settings.exploration_steps:
-            share = self.lifetime_timesteps / settings.exploration_steps
-        elif settings.exploration_fraction is not None:
-            fraction = settings.exploration_fraction
-            share = (1 - self._current_progress_remaining) / fraction if fraction else 1
-        else:
-            share = self._n_updates / updates
-        return annealed(settings.exploration_initial_eps, settings.exploration_final_eps, share)
 
     # The loop.
 

@@ -11,12 +11,12 @@ from stable_baselines3.common.callbacks import BaseCallback
 from torch import Tensor
 from torch.utils._pytree import tree_leaves
 
-from agent_zoo.common.graphs import DeviceDraws, Graph, tensor_cores
+from agent_zoo.common.on_device import DeviceDraws, tensor_cores
 from agent_zoo.common.optimizers import finite_loss
 from agent_zoo.common.soap import Soap
 from agent_zoo.common.tensor_team import TensorReader, TensorTeam
 from agent_zoo.common.tracing import is_all_ours
-from opponent_envs.toolkit import LEFT
+from opponent_envs.toolkit import LEFT, Graph
 
 if TYPE_CHECKING:
     from agent_zoo.learners.team import TeamLearner
@@ -104,7 +104,7 @@ class Resident:
             learner.store(observations, actions, step := learner._step_as_inputs(read))
             learner._observations = step.observations
             learner._memory = learner._memory.wiped(learner._per_row(step.dones))
-            played, outcomes = self._games.played, results[1][LEFT]
+            played, outcomes = self._games.played, results[3][LEFT]
             endings += played.ended, played.returns[:, LEFT], played.lengths, outcomes
             masks.append(observations.masks)
         # A replay starts from the tensors that the recording started from.

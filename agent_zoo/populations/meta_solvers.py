@@ -6,24 +6,16 @@ Each takes the square matrix of what the row earns against the column, with the 
 from collections.abc import Callable
 
 import numpy as np
-from scipy.optimize import linprog
+
+from opponent_envs.toolkit import mixed_strategies
 
 _NEGLIGIBLE = 1e-6
 
 
 def nash(payoffs: np.ndarray) -> np.ndarray:
     """Return the mixture whose worst result against any member is the best."""
-    count = len(payoffs)
-    # The variables are the weights, and a value that no column may undercut.
-    solution = linprog(
-        [0] * count + [-1],
-        A_ub=np.column_stack([-payoffs.T, np.ones(count)]),
-        b_ub=np.zeros(count),
-        A_eq=[[1] * count + [0]],
-        b_eq=[1],
-        bounds=[(0, 1)] * count + [(None, None)],
-    )
-    weights = np.where(solution.x[:count] > _NEGLIGIBLE, solution.x[:count], 0)
+    weights = mixed_strategies(payoffs[None])[0]
+    weights[weights <= _NEGLIGIBLE] = 0
     return weights / weights.sum()
 
 

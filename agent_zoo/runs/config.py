@@ -21,7 +21,7 @@ from agent_zoo.registry import (
 )
 from agent_zoo.runs import task_sets
 from agent_zoo.runs.sources import with_members
-from opponent_envs.toolkit import LEFT, REGISTRY, Game, Options, find
+from opponent_envs.toolkit import LEFT, NO_SWITCHES, REGISTRY, Game, Options, find
 
 FORMAT = 1
 SELF = "self"  # As an opponent: a pool of the run's own snapshots.
@@ -84,7 +84,7 @@ class RunConfig(Options):
         stand_in = {default_game(self.game).default_opponent: 1} if self.plays_itself else {}
         options = {"opponent": self.opponent_with(stand_in), **self.env_options}
         if self.plays_itself:
-            options |= {"switch_per_game": 0, "switch_per_step": 0, "adaptive": False}
+            options |= NO_SWITCHES
         return options | self.evaluation_options
 
     def settings(self) -> dict[str, Any]:

@@ -19,7 +19,8 @@ from agent_zoo.common.encoding import decode
 from agent_zoo.common.gym_team import team_env
 from agent_zoo.common.seeds import Purpose, env_seed
 from agent_zoo.evaluation.scores import play_games, score_games, seated
-from agent_zoo.learners.base import Budget, Learner
+from agent_zoo.learners.base import Learner
+from agent_zoo.learners.scheduled import Budget
 from agent_zoo.populations.self_play import SelfPlay
 from agent_zoo.populations.variations import with_variations
 from agent_zoo.registry import find_agent

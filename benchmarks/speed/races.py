@@ -135,7 +135,7 @@ def unaided(game, seed, goal, limit, measure, options):
 def in_time(game, agent, seed, seconds, options=None):
     """Return the score after so many CPU seconds, over which the preset's schedules run."""
     from agent_zoo.benchmark.scoring import play_matches
-    from agent_zoo.learners.base import Budget
+    from agent_zoo.learners.scheduled import Budget
     from agent_zoo.registry import all_tasks
 
     config = _config(game, agent, seed, options)

@@ -61,7 +61,9 @@ class TensorBatch(GameBatch):
     def reset(self, seed: int | None = None) -> Step:
         self.games.reset(self._seed_of_reset(seed))
         never: Any = torch.zeros(2, self.size, dtype=torch.bool, device=self.device)
-        return self._with_views(never.float(), never.to(torch.int8), *never, ~never[0])
+        return self._as_step(
+            *self.games.open_views(), never.float(), never.to(torch.int8), *never, ~never[0]
+        )
 
     def step(self, left: Any = None, right: Any = None) -> Step:
         self._check_sides(left, right)
@@ -69,7 +71,7 @@ class TensorBatch(GameBatch):
         given = {side: self._checked(side, (left, right)[side]) for side in self.open_sides}
         for side, actions in given.items():
             self.games.actions[side, :, : self.team_sizes[side]] = actions.reshape(self.size, -1)
-        return self._with_views(*self.games.step())
+        return self._as_step(*self.games.step())
 
     def _checked(self, side: int, given: Any) -> Tensor:
         actions = torch.as_tensor(given if isinstance(given, Tensor) else np.array(given))
@@ -85,13 +87,15 @@ class TensorBatch(GameBatch):
             self.batch.check_range(side, actions.cpu().numpy(), f"the {SIDE_NAMES[side]} side")
         return actions
 
-    def _with_views(self, *results: Any) -> Step:
+    def _as_step(self, observations: Any, masks: Any, *results: Any) -> Step:
         self._auto_render()
-        left, right = (self.observe(s) if s in self.open_sides else (None,) * 2 for s in range(2))
-        return Step((left[0], right[0]), (left[1], right[1]), *results)
+        by_side: Any = (
+            tuple(map(self._by_player, (LEFT, RIGHT), each)) for each in (observations, masks)
+        )
+        return Step(*by_side, *results)
 
-    def _by_player(self, side: int, rows: Tensor) -> Any:
-        return rows.unflatten(0, self._player_shapes[side])
+    def _by_player(self, side: int, rows: Tensor | None) -> Any:
+        return rows if rows is None else rows.unflatten(0, self._player_shapes[side])
 
     def observe(self, side: int) -> tuple[Any, Any]:
         observations, masks = self.games.observe(self._readable(side))

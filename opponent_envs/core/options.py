@@ -75,3 +75,6 @@ class Presentation(Options):
     dict_observations: bool = False
     labels: bool = False
     threads: int = Field(1, ge=1, le=256)
+
+
+NO_SWITCHES: dict[str, Any] = {"switch_per_game": 0, "switch_per_step": 0, "adaptive": False}

@@ -11,8 +11,8 @@ from pytest import approx
 import agent_zoo
 from agent_zoo.evaluation.scores import seated
 from benchmarks.tasks.memoryless import best_memoryless
+from opponent_envs.core.matrix_games import mixed_strategies
 from opponent_envs.soccer.game import Soccer
-from opponent_envs.soccer.minimax import mixed_strategies
 from opponent_envs.soccer.solver import Solver
 
 SOCCER = "opponent_envs/Soccer-v0"

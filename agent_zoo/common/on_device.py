@@ -1,6 +1,6 @@
-"""What lets work be recorded once as a CUDA graph, and then replayed without Python."""
+"""Random draws and matrix products on a device."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -24,26 +24,6 @@ class DeviceDraws:
 
     def permutation(self, count: int) -> Tensor:
         return self.random(count).argsort()
-
-
-class Graph:
-    """Calls a function. Once that is recorded, it replays it and returns the same tensors."""
-
-    def __init__(self, function: Callable[[], Any], generator: torch.Generator) -> None:
-        self._function, self._generator = function, generator
-        self._graph: torch.cuda.CUDAGraph | None = None
-
-    def __call__(self, record: bool) -> Any:
-        if record and not self._graph:
-            graph = torch.cuda.CUDAGraph()
-            graph.register_generator_state(self._generator)
-            with torch.cuda.graph(graph, capture_error_mode="thread_local"):
-                self._results = self._function()
-            self._graph = graph
-        if not self._graph:
-            return self._function()
-        self._graph.replay()
-        return self._results
 
 
 @contextmanager
