@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from opponent_envs import (
     battle_v0,
+    battle_v1,
     football_v0,
     goldminer_v0,
     grfootball_v0,
@@ -28,6 +29,7 @@ __all__ = [
     "PartialObservability",
     "authoring",
     "battle_v0",
+    "battle_v1",
     "football_v0",
     "goldminer_v0",
     "grfootball_v0",

@@ -51,6 +51,12 @@ class TrainingGame:
         if env_id != self.env_id:  # What comes with an id, such as its fog, stays with it.
             own = REGISTRY[self.env_id].defaults if self.env_id in REGISTRY else {}
             options = {k: v for k, v in options.items() if k not in own | entry.defaults}
+            if self.env_id in REGISTRY and rules.default_opponent != (
+                usual := find(self.env_id).game_class.default_opponent
+            ):
+                options = (
+                    _without_opponent(options) if options.get("opponent") == usual else options
+                )
         if given.get("opponent", options.get("opponent")) != options.get("opponent"):
             options = _without_opponent(options)
         elif int(given.get("match_length", 2)) == 1:

@@ -146,6 +146,8 @@ def plan(
     `changes` has dotted names: fields of the config, or else arguments of the algorithm.
     """
     if saved:
+        # A name without a version means the run's own, though the game may have a later one.
+        game = saved.game if game == short_name(saved.game) else game
         named = {"game": game and game_id(game), "agent": agent, "preset": preset}
         values: dict[str, Any] = saved.model_dump() | {
             k: v for k, v in named.items() if v is not None

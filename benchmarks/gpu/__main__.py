@@ -73,7 +73,7 @@ def defaults():
 
 def race():
     cases.training()  # So that the games are compiled.
-    return (cases.race(seed, goal=0.6) for seed in range(5))
+    return (cases.race(game, seed, 0.6) for game in ("battle-v0", "battle-v1") for seed in range(3))
 
 
 SECTIONS = {each.__name__: each for each in (simulation, training, defaults, race)}

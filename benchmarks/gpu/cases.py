@@ -10,7 +10,7 @@ from agent_zoo.common.seeds import Purpose, env_seed
 from agent_zoo.runs.config import plan
 from agent_zoo.runs.training import build_model, train_in_memory
 
-BATTLE = "opponent_envs/Battle-v0"
+BATTLE = "opponent_envs/Battle-v1"
 
 
 def simulation(size, game=BATTLE, length=8, **options):
@@ -50,9 +50,9 @@ def training(agent="mappo", game="battle", device="cuda", **changes):
     return work
 
 
-def race(seed, goal, games=4096):
+def race(game, seed, goal, games=4096):
     """Return when the `gpu` preset first wins so often, and how it ends. Tests are not timed."""
-    config = plan("battle", "mappo", "gpu", changes={"seed": seed})
+    config = plan(game, "mappo", "gpu", changes={"seed": seed})
     model, curve = build_model(config, "cuda"), []
     tests = {"device": "cuda", **config.test_options}
 
@@ -66,7 +66,9 @@ def race(seed, goal, games=4096):
                 agent = model.frozen_copy("cuda")
                 agent.deterministic = True
                 seed = env_seed(Purpose.EVALUATION, len(curve))
-                wins = _wins(opponent_envs.make_batch(BATTLE, games, seed, player=agent, **tests))
+                wins = _wins(
+                    opponent_envs.make_batch(config.game, games, seed, player=agent, **tests)
+                )
                 curve.append({"steps": self.num_timesteps, "seconds": seconds, "wins": wins})
                 self.since = time.perf_counter() - seconds
             return True
@@ -74,7 +76,7 @@ def race(seed, goal, games=4096):
     start = time.perf_counter()
     train_in_memory(model, config, Tests())
     reached = next((point for point in curve if point["wins"] >= goal), None)
-    return {"seed": seed, "reached": reached, "curve": curve}
+    return {"game": game, "seed": seed, "reached": reached, "curve": curve}
 
 
 def _wins(batch):

@@ -20,12 +20,18 @@ def _races(workers, case, rivals, patience, **race):
 
 
 def race_protoss(workers):
-    race = {"game": "battle", "agent": "mappo", "goal": 0.4, **_WINS}
+    race = {"game": "opponent_envs/Battle-v0", "agent": "mappo", "goal": 0.4, **_WINS}
     return _races(workers, "mappo, protoss 5v5, 40% wins", ("0.1.0", "MaskablePPO"), 5, **race)
 
 
 def race_terran(workers):
-    race = {"game": "battle", "agent": "mappo", "goal": 0.2, **_WINS, "episodes": 500}
+    race = {
+        "game": "opponent_envs/Battle-v0",
+        "agent": "mappo",
+        "goal": 0.2,
+        **_WINS,
+        "episodes": 500,
+    }
     race["options"] = {"scenario": "terran_10_vs_10"}
     return _races(workers, "mappo, terran 10v10, 20% wins", ("0.1.0",), 2.5, **race)
 
@@ -63,7 +69,7 @@ def unaided(workers):
 def equal_time(workers):
     for race in ("protoss", "terran", "zerg"):
         for seed in SEEDS:
-            run = {"game": "battle", "options": {"scenario": f"{race}_5_vs_5"}}
+            run = {"game": "opponent_envs/Battle-v0", "options": {"scenario": f"{race}_5_vs_5"}}
             run |= {"seed": seed, "seconds": 15}
             agents = ("mappo", "qmix", "qplex")
             yield run | {agent: workers.ours("in_time", agent=agent, **run) for agent in agents}
@@ -88,7 +94,11 @@ def stacked_seeds(workers):
 
 
 def both_cores(workers):
-    for words in (["soccer"], ["battle"], ["battle", "--scenario=protoss_20_vs_20"]):
+    for words in (
+        ["soccer"],
+        ["opponent_envs/Battle-v0"],
+        ["opponent_envs/Battle-v0", "--scenario=protoss_20_vs_20"],
+    ):
         steps = {1: 1_000_000, 2: 150_000}[len(words)]
         command = ["train", *words, f"--steps={steps}", "--set=epochs=1", "--set=final_games=200"]
         one, two = (

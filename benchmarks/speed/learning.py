@@ -47,7 +47,7 @@ def updates(library, batch_size, per_call):
     return best_rate(work)
 
 
-def team_rate(agent, game="battle", options=None, **changes):
+def team_rate(agent, game="opponent_envs/Battle-v0", options=None, **changes):
     """Return steps a second of training, acting and simulation included."""
     import torch
 
@@ -59,7 +59,7 @@ def team_rate(agent, game="battle", options=None, **changes):
     model.learn(1, log_interval=None)  # Standardizing plays steps that train nothing.
 
     def work():
-        before, steps = model.num_timesteps, 8192 if game == "battle" else 65_536
+        before, steps = model.num_timesteps, 8192 if game == "opponent_envs/Battle-v0" else 65_536
         return (
             model.learn(steps, log_interval=None, reset_num_timesteps=False).num_timesteps - before
         )
@@ -70,7 +70,16 @@ def team_rate(agent, game="battle", options=None, **changes):
 def peak_memory(agent, scenario, preset):
     """Return the most bytes held by a short run, its test included."""
     with tempfile.TemporaryDirectory() as out:
-        words = ["battle", "--agent", agent, "--scenario", scenario, "--steps=110000", "--out", out]
+        words = [
+            "opponent_envs/Battle-v0",
+            "--agent",
+            agent,
+            "--scenario",
+            scenario,
+            "--steps=110000",
+            "--out",
+            out,
+        ]
         words += ["--set=epochs=1", f"--preset={preset}"]
         # Through a small process, since a child's peak starts from that of its parent.
         launcher = [sys.executable, "-c", _LAUNCHER, sys.executable, "-m", "agent_zoo", "train"]

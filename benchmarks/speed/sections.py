@@ -155,7 +155,11 @@ def learners(ours, peers):
     small, large = {"width": 9, "height": 6}, {"scenario": "protoss_20_vs_20"}
     yield {"case": "predictor-bank", "game": "rps", "rates": _bank_rates(ours)}
     for agent in (name for name in AGENTS if name != "predictor-bank"):
-        game, sizes = ("soccer", (small, {})) if agent in DRON_AGENTS else ("battle", ({}, large))
+        game, sizes = (
+            ("soccer", (small, {}))
+            if agent in DRON_AGENTS
+            else ("opponent_envs/Battle-v0", ({}, large))
+        )
         rates = [round(ours("team_rate", agent=agent, game=game, options=each)) for each in sizes]
         yield {"case": agent, "game": game, "rates": rates}
 

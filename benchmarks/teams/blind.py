@@ -46,7 +46,7 @@ class Blind(VecEnvWrapper):
 
 
 def row(scenario, seed):
-    config = plan("battle", "mappo", env_options={"scenario": scenario})
+    config = plan("opponent_envs/Battle-v0", "mappo", env_options={"scenario": scenario})
     venv = make_vec_env(config.game, config.n_envs, per_agent=True, scenario=scenario)
     settings = {name: decode(value, name) for name, value in config.arguments.items()}
     model = agent_zoo.MAPPO(config.policy, Blind(venv), seed=seed, **settings).learn(config.steps)

@@ -12,7 +12,10 @@ from opponent_envs.football.game import Football
 
 _ON_SOCCER = "dqn,decouple-dual-moe,mappo,imax-inq,qmix"
 TASKS = {
-    **{scenario: ["battle", "--scenario", scenario] for scenario in Battle.scenarios},
+    **{
+        scenario: ["opponent_envs/Battle-v0", "--scenario", scenario]
+        for scenario in Battle.scenarios
+    },
     **{
         f"goldminer_{bots}": ["goldminer", "--opponent", bots]
         for bots in ("easy", "medium", "hard")

@@ -49,7 +49,8 @@ class _SMACBase(SingleAdapter):
     ) -> None:
         for name in options.keys() & {"scenario", "dict_observations", "labels", "match_length"}:
             raise ValueError(f"the SMAC API takes no {name}, and names the scenario in map_name")
-        self._open("opponent_envs.battle.game:Battle", 1, {"scenario": map_name, **options})
+        options = {"scenario": map_name, "opponent": "attack_closest", **options}
+        self._open("opponent_envs.battle.v1:Battle", 1, options)
         self.n_agents, self.n_enemies = self.batch.team_sizes
         self.n_actions = self.batch.action_counts[LEFT]
         self._next_seed = _seed_in_this_process(checked_seed(seed))

@@ -171,14 +171,3 @@ class Battle(Game):
 
     def describe(self, g: Record) -> str:
         return text.describe(g, self.race)
-
-
-class EngineBattle(Battle):
-    """The battle whose usual enemy also picks targets as StarCraft's engine does."""
-
-    scripts: ClassVar[tuple[str, ...]] = (*opponents.SCRIPTS, "engine")
-    styles: ClassVar[Mapping[str, Options]] = {
-        **opponents.STYLES,
-        "engine": opponents.EngineTactics(),
-    }
-    default_opponent: ClassVar[str] = "engine"

@@ -56,7 +56,7 @@ class EngineTactics(Tactics):
     # The chance that an idle unit picks its own target before the map's script orders one.
     initiative: float = Field(1.0, ge=0, le=1)
     # The chance, each step, that a unit which is out of range of an ordered target is let off it.
-    lapse: float = Field(0.0, ge=0, le=1)
+    lapse: float = Field(1.0, ge=0, le=1)
 
 
 STYLES = {

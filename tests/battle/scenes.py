@@ -1,6 +1,6 @@
 """Sets up small battles with chosen units on chosen spots."""
 
-from opponent_envs import battle_v0
+from opponent_envs import battle_v1
 from opponent_envs.battle.history import remember
 from opponent_envs.battle.starts import enlist
 
@@ -18,7 +18,7 @@ class Scene:
     def __init__(self, left, right, seed=0, opponent=None, **options):
         race = next(race for race, names in TYPES.items() if left[0][0] in names)
         scenario = f"{race}_{len(left)}_vs_{len(right)}"
-        self.env = battle_v0.parallel_env(scenario=scenario, opponent=opponent, **options)
+        self.env = battle_v1.parallel_env(scenario=scenario, opponent=opponent, **options)
         self.env.reset(seed=seed)
         self.g, kinds = self.env.batch.record(0), self.env.game.tables()
         units = self.g["units"]

@@ -51,6 +51,7 @@ def worker_in(scratch):
             return int(holder[1])
 
 
+@pytest.mark.slow
 def test_a_killed_worker_and_a_failed_run_do_not_stop_the_sweep(cluster, cli, tiny, tmp_path):
     words = ["sweep", "soccer", *tiny, "--set=epochs=40", "--steps=40960", "--seeds=1"]
     words.append("--update-interval=256")  # qmix has none, so its run fails.
@@ -88,6 +89,7 @@ def test_a_plugin_and_a_trained_opponent_travel_with_the_run(cluster, cli, tiny,
     assert run.finished and run.provenance().sources.keys() == {"game"}
 
 
+@pytest.mark.slow
 def test_a_league_on_the_cluster_is_the_one_grown_here(cluster, cli, tmp_path):
     words = ["league", "kuhn", "--rounds=1", "--steps=2048", "--games=50", "--set=n_envs=64"]
     command = [sys.executable, "-m", "agent_zoo", *words, "--ray", cluster, "--out=there"]

@@ -61,11 +61,11 @@ CASES = {
     "fog": ("Soccer", SMALL | {"sight": 3, "detection": 0.7, "noise": 0.5}),
     "functions": ("Soccer", SMALL | {"opponent": {drawing: 1, first_allowed: 1, "random": 1}}),
     "seated left": ("Soccer", SMALL | {"opponent": None, "player": drawing}),
+}
+SLOW_CASES = {
     "turns": ("Kuhn", {"match_length": 4}),
     "turns with a function": ("Kuhn", {"opponent": drawing, "match_length": 2}),
     "both take turns": ("Kuhn", {"opponent": None}),
-}
-SLOW_CASES = {
     "leduc": ("Leduc", {"opponent": drawing}),
     "rps": ("RockPaperScissors", {"throws": 9, "match_length": 2}),
     "quiz bowl": ("QuizBowl", {"max_cycles": 30}),
@@ -121,7 +121,9 @@ def test_opponents_and_limits_change_as_on_the_host(device):
     assert_same_games(*both, steps=60, change=change)
 
 
-@pytest.mark.parametrize(("env_id", "options"), [(SOCCER, SMALL), ("opponent_envs/Kuhn-v0", {})])
+@pytest.mark.parametrize(
+    ("env_id", "options"), [(SOCCER, SMALL), pytest.param("opponent_envs/Kuhn-v0", {}, marks=slow)]
+)
 @pytest.mark.parametrize("greedy", [False, True])
 def test_a_network_with_a_memory_plays_there_as_on_the_host(
     device, env_id, options, greedy, tmp_path

@@ -26,5 +26,12 @@ CASES = [
         mirror_options={"scenario": "zerg_8_vs_8", "history": True, "prob_obs_enemy": 0.5},
         # Past the longest range at which an attack is allowed, so that no unseen enemy shoots.
         short_sight=7.5,
-    )
+    ),
+    Case(
+        "opponent_envs/Battle-v1",
+        variants=[{"scenario": "terran_6_vs_9", "opponent": "engine(initiative=0.5,lapse=0.2)"}],
+        mirror=mirror,
+        mirror_options={"scenario": "zerg_4_vs_4"},
+        short_sight=7.5,
+    ),
 ]
