@@ -1,4 +1,4 @@
-"""The rounds of a team learner whose games are on its device. A round waits for it twice."""
+"""The rounds of a team learner whose games are on its device. It is read only between them."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from inspect import isfunction
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import torch
 from stable_baselines3.common.callbacks import BaseCallback
 from torch import Tensor
@@ -40,6 +41,7 @@ class Resident:
         self._varying: dict[str, tuple[Callable[[], float], Tensor]] = {}
         self._figures: dict[tuple[str, bool], list[Tensor]] = defaultdict(list)
         self._recorded_for: Any = None
+        self._optimizer_state = learner.policy.optimizer.state
 
     def varying(self, name: str, value: Callable[[], float]) -> Tensor:
         """Return a tensor that holds `value()`, as it is at the start of each rollout or update."""
@@ -58,9 +60,10 @@ class Resident:
     def _prepare(self) -> None:
         """Whenever something has changed, take a round eagerly, and record the next one."""
         learner = self._learner
+        self._were_weights_loaded()
         ours = self._ours and is_all_ours(learner.policy) and not learner.reward_bonus
         possible = ours and learner._repeats_exactly and self._games.never_waits
-        now = possible, self._games.version, learner.settings, id(learner.policy.optimizer.state)
+        now = possible, self._games.version, learner.settings
         self._record = now == self._recorded_for and possible and self._device.type == "cuda"
         if now != self._recorded_for:
             self._recorded_for, generator = now, self.draws.generator
@@ -68,6 +71,13 @@ class Resident:
                 Graph(self._play, generator),
                 Graph(self._train, generator),
             )
+
+    def _were_weights_loaded(self) -> bool:
+        """Tell whether a callback has loaded some, and if so drop what was recorded."""
+        before, self._optimizer_state = self._optimizer_state, self._learner.policy.optimizer.state
+        if loaded := before is not self._optimizer_state:
+            self._recorded_for = None
+        return loaded
 
     def _run(self, graph: Graph) -> Any:
         for value, tensor in self._varying.values():
@@ -80,10 +90,13 @@ class Resident:
         learner._note_progress()
         callback.on_rollout_start()
         self._prepare()
-        self._note_episodes(*self._run(self._rollout))
-        callback.update_locals({"games": games})
-        for _ in range(learner.settings.n_steps):
+        endings, narrowed = self._run(self._rollout)
+        self._note_episodes(endings, narrowed)
+        agents = learner.shape.agents
+        for dones in learner._per_row(endings[:, 0].view(-1, games) > 0).cpu().numpy():
+            learner._episode_num += int(np.count_nonzero(dones)) // agents
             learner._count(games)
+            callback.update_locals({"games": games, "dones": dones})
             if not callback.on_step():
                 return False
         callback.on_rollout_end()
@@ -122,7 +135,6 @@ class Resident:
 
     def _note_episodes(self, endings: Tensor, narrowed: Tensor) -> None:
         learner, ended = self._learner, endings[endings[:, 0] > 0]
-        learner._episode_num += len(ended)
         learner.needs_masks = learner.needs_masks or bool(narrowed)
         assert learner.ep_info_buffer is not None and learner.ep_success_buffer is not None
         for _, reward, length, outcome in ended[-learner._stats_window_size :].tolist():
@@ -132,7 +144,10 @@ class Resident:
     def update(self) -> None:
         """Train on the rollout. If a loss is not finite, the whole update is taken back."""
         learner, optimizer = self._learner, self._learner.policy.optimizer
-        updates = learner._n_updates
+        if self._were_weights_loaded():  # The rollout is another policy's.
+            learner.start(continued=True)
+            return
+        updates, stepped = learner._n_updates, set(optimizer.state)
         changing = [*learner.policy.parameters(), *learner.policy.buffers()]
         changing += tree_leaves([*optimizer.state.values()])
         with torch.no_grad():
@@ -145,6 +160,8 @@ class Resident:
         except FloatingPointError:
             with torch.no_grad():
                 torch._foreach_copy_(floats, before)
+            for weights in optimizer.state.keys() - stepped:
+                del optimizer.state[weights]
             raise
         learner._n_updates = updates + count
         for (name, is_diagnostic), figure in figures.items():

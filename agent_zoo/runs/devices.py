@@ -11,8 +11,10 @@ from agent_zoo.runs.user_code import files_behind
 from opponent_envs.toolkit import find, runs_on_devices
 
 
-def plays_on_device(config: RunConfig) -> bool:
+def plays_on_device(config: RunConfig, device: str) -> bool:
     """Tell whether its games go to a GPU with it. Only our own rules are known to compile there."""
+    if device not in ("cuda", "cuda:0") or not find_spec("numba_cuda"):
+        return False
     game = find(config.game).game_class
     if not (runs_on_devices(game) and find_agent(config.agent).algorithm_class.plays_on_device):
         return False
@@ -22,7 +24,7 @@ def plays_on_device(config: RunConfig) -> bool:
 
 def _replays_as_graphs(config: RunConfig) -> bool:
     agent = find_agent(config.agent)
-    if config.plays_itself or config.arguments.get("replay") or not plays_on_device(config):
+    if config.plays_itself or config.arguments.get("replay") or not plays_on_device(config, "cuda"):
         return False
     options = {"opponent": config.opponent_with({}), **config.env_options}
     policies = find(config.game).setup(**options).batch(1).seating.policy_sides
@@ -33,5 +35,4 @@ def chosen_device(config: RunConfig, device: str) -> str:
     """Check a device. "auto" is a GPU only where whole rounds replay there: else it is slower."""
     if device != "auto":
         return str(checked_device(device))
-    usable = torch.cuda.is_available() and find_spec("numba_cuda")
-    return "cuda" if usable and _replays_as_graphs(config) else "cpu"
+    return "cuda" if torch.cuda.is_available() and _replays_as_graphs(config) else "cpu"

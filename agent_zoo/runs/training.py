@@ -48,7 +48,7 @@ def build_model(config: RunConfig, device: str = "cpu", opponent: Any = None) ->
     if algorithm.needs_labels(arguments):
         options["labels"] = True
     env: Any
-    if device.startswith("cuda") and plays_on_device(config):
+    if plays_on_device(config, device):
         env = team_env(
             opponent_envs.make_batch(config.game, config.n_envs, device=device, **options)
         )

@@ -101,14 +101,23 @@ def _beside_mappo():
     return markdown_table(header, map(row, AGENTS))
 
 
-def _fidelity():
-    def row(race):
-        (group,) = group_runs(RESULTS / "fidelity" / f"{race}_5_vs_5")
+def _fidelity_rows(race):
+    yield [f"{race}_5_vs_5", "SMACv2", *REAL_MAPPO[race], ""]
+    for version in ("v1", "v0"):
+        (group,) = group_runs(RESULTS / "fidelity" / f"battle-{version}" / f"{race}_5_vs_5")
         tests = 100 * group.column("win_rate").mean(0)  # One every half a million steps.
         ours = tests[2:5].mean(), tests[8:11].mean(), _wins(group).mean()
-        return [f"{race}_5_vs_5", *(f"{a:.0f} ({b})" for a, b in zip(ours, REAL_MAPPO[race]))]
+        seeds = ", ".join(f"{each:.1f}" for each in _wins(group))
+        yield ["", f"Battle-{version}", *(f"{each:.0f}" for each in ours), seeds]
 
-    yield "teams-fidelity", markdown_table(["Scenario", "2M", "5M", "10M"], map(row, REAL_MAPPO))
+
+def _fidelity():
+    header = ["Scenario", "Game", "2M", "5M", "10M", "10M, by seed"]
+    rows = (row for race in REAL_MAPPO for row in _fidelity_rows(race))
+    yield "teams-fidelity", markdown_table(header, rows)
+    fitted = pd.read_csv(RESULTS / "fidelity" / "candidates.csv").itertuples()
+    rows = ([f"`{each.opponent}`", f"{100 * each.win_rate:.0f}"] for each in fitted)
+    yield "teams-candidates", markdown_table(["Enemy", "Wins, %"], rows)
     probes = pd.read_csv(RESULTS / "fidelity" / "probes.csv", index_col=0)
     rows = (100 * probes).round().astype(int).itertuples()
     yield "teams-probes", markdown_table(["Played", *probes.columns], rows)

@@ -1,9 +1,24 @@
 """Work that is recorded once as a CUDA graph, and then replayed without Python."""
 
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Freeing an old graph in the middle of a recording would break that."""
+    was_on = gc.isenabled()
+    gc.collect()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 class Graph:
@@ -18,7 +33,7 @@ class Graph:
             graph = torch.cuda.CUDAGraph()
             for generator in self._generators:
                 graph.register_generator_state(generator)
-            with torch.cuda.graph(graph, capture_error_mode="thread_local"):
+            with _uncollected(), torch.cuda.graph(graph, capture_error_mode="thread_local"):
                 self._results = self._function()
             self._graph = graph
         if not self._graph:

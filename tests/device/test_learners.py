@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 import torch
+from stable_baselines3.common.callbacks import BaseCallback, StopTrainingOnMaxEpisodes
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import agent_zoo
@@ -119,13 +120,42 @@ def test_it_learns_to_score_there(device, name):
     assert model._episode_num > 1000 and np.mean([e["r"] for e in model.ep_info_buffer]) > 0.3
 
 
-def test_a_loss_that_is_not_finite_leaves_the_weights(device):
-    model = learner("mappo", device, averaging=0).learn(16 * 12)
+@pytest.mark.parametrize("earlier_steps", [0, 16 * 12])
+def test_a_loss_that_is_not_finite_is_taken_back(device, earlier_steps):
+    model = learner("mappo", device, averaging=0).learn(earlier_steps)
     before = [each.clone() for each in model.policy.parameters()]
     model.reward_bonus = lambda observations, masks, actions: np.full(len(actions), math.nan)
     with pytest.raises(FloatingPointError):
         model.learn(16 * 12)
     assert all(map(torch.equal, before, model.policy.parameters()))
+    model.reward_bonus = None
+    assert all(each.isfinite().all() for each in model.learn(16 * 12).policy.parameters())
+
+
+def test_callbacks_count_episodes_step_by_step(device):
+    stop = StopTrainingOnMaxEpisodes(3)
+    model = learner("mappo", device).learn(10**6, stop)
+    assert 3 * 16 <= model._episode_num == stop.n_episodes < 4 * 16 + 1
+
+
+def test_a_callback_may_load_weights_and_seat_another_opponent(device, tmp_path):
+    model, rounds = learner("reader", device).learn(16 * 12), []
+    model.save(tmp_path / "early")
+
+    class Changes(BaseCallback):
+        def _on_step(self):
+            return True
+
+        def _on_rollout_end(self):
+            rounds.append(model._n_updates)
+            if len(rounds) == 3:
+                model.set_parameters(tmp_path / "early")
+            if len(rounds) == 6:
+                model.env.set_opponent("defensive")
+
+    model.learn(10 * 16 * 12, Changes())
+    assert np.diff(rounds).tolist() == [2, 2, 0, 2, 2, 2, 2, 2, 2]
+    assert set(model.env.opponent_labels().types.tolist()) == {1}
 
 
 def test_learners_that_keep_their_games_on_the_cpu_say_so():
