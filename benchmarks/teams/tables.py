@@ -116,7 +116,7 @@ def _fidelity():
     rows = (row for race in REAL_MAPPO for row in _fidelity_rows(race))
     yield "teams-fidelity", markdown_table(header, rows)
     fitted = pd.read_csv(RESULTS / "fidelity" / "candidates.csv").itertuples()
-    rows = ([f"`{each.opponent}`", f"{100 * each.win_rate:.0f}"] for each in fitted)
+    rows = ([each.opponent, f"{100 * each.win_rate:.0f}"] for each in fitted)
     yield "teams-candidates", markdown_table(["Enemy", "Wins, %"], rows)
     probes = pd.read_csv(RESULTS / "fidelity" / "probes.csv", index_col=0)
     rows = (100 * probes).round().astype(int).itertuples()
