@@ -123,7 +123,6 @@ def _change_basis(state: State, side: str) -> None:
     moment, squares = state[f"{side}_moment"], state["exp_avg_sq"]
     scaled = moment / (moment.max() + 1e-30)
     # In float32, LAPACK can fail to converge on the many zeros that constant features leave.
-    # At these sizes a GPU's solver is the slower.
     basis = torch.linalg.eigh(scaled.cpu().double())[1].to(moment)
     # Each new direction takes its variance from the old ones that it overlaps.
     overlaps = (state[f"{side}_basis"].mT @ basis).square()
