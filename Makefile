@@ -47,7 +47,7 @@ integrations: .venv/.installed-dev .venv-others/.installed .venv-rllib/.installe
 	.venv-rllib/bin/pytest -q tests/conformance/test_checkers.py tests/conformance/test_trajectories.py
 
 leaderboard: .venv/.installed-dev
-	$(BIN)/agent-zoo tune $(MODELS) --tasks core --trials 4 --out benchmarks/results/tuning
+	$(BIN)/agent-zoo tune $(MODELS) --tasks core --trials 2 --out benchmarks/results/tuning
 	$(BIN)/agent-zoo benchmark $(MODELS) --tasks core --seeds 5 --exploit \
 		--tuned benchmarks/results/tuning --out runs/core
 	$(BIN)/python -m benchmarks.collect runs/core --into core

@@ -26,7 +26,7 @@ from opponent_envs.toolkit import LEFT, NO_SWITCHES, REGISTRY, Game, Options, fi
 FORMAT = 1
 SELF = "self"  # As an opponent: a pool of the run's own snapshots.
 _NAMING = ("format", "game", "agent", "preset", "algorithm")
-_ADDED = ("opponent_version", "variations")  # Written only where they are used.
+_ADDED = ("opponent_version", "variations", "drills")  # Written only where they are used.
 _PLAIN_RUN = {"n_envs": 64, "steps": 1_000_000, "epochs": 10, "test_games": 200}  # Under a preset.
 
 
@@ -39,6 +39,7 @@ class RunConfig(Options):
     opponent: str | dict[str, float]
     opponent_version: str | None = None  # Of a task's set: Python's release, and a digest.
     variations: int = Field(0, ge=0)  # On the opponent's scripts, which it also trains against.
+    drills: int = Field(0, ge=0, le=10_000)  # Against one member each, before the whole mixture.
     env_options: dict[str, Any] = {}  # noqa: RUF012
     evaluation_options: dict[str, Any]  # What every test changes in `env_options`.
     algorithm: str

@@ -4,7 +4,7 @@ import inspect
 import time
 import traceback
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.type_aliases import MaybeCallback
 
 import opponent_envs
 from agent_zoo.common.encoding import decode
@@ -20,6 +19,7 @@ from agent_zoo.common.seeds import Purpose, env_seed
 from agent_zoo.evaluation.scores import play_games, score_games, seated
 from agent_zoo.learners.base import Learner
 from agent_zoo.learners.scheduled import Budget
+from agent_zoo.populations.drills import Drills
 from agent_zoo.populations.self_play import SelfPlay
 from agent_zoo.populations.variations import with_variations
 from agent_zoo.registry import find_agent
@@ -56,14 +56,18 @@ def build_model(config: RunConfig, device: str = "cpu", opponent: Any = None) ->
         raise ValueError(f"a setting does not fit {config.algorithm}: {error}") from None
 
 
-def train_in_memory(model: Any, config: RunConfig, callback: MaybeCallback = None) -> Any:
+def _curriculum(config: RunConfig) -> list[BaseCallback]:
+    return [Drills(config.drills, config.seed)] if config.drills else []
+
+
+def train_in_memory(model: Any, config: RunConfig, callbacks: Sequence[BaseCallback] = ()) -> Any:
     """Give a new model the config's budget in steps, with no folder, log or tests."""
     assert config.steps
     check_budget(config, model)
     model.budget = Budget(steps := config.steps * model.timesteps_per_step)
     model.env.seed(env_seed(Purpose.TRAINING, config.seed))
     model.set_logger(Logger(None, []))
-    return model.learn(steps, callback, log_interval=None)
+    return model.learn(steps, [*callbacks, *_curriculum(config)], log_interval=None)
 
 
 def _is_ours(error: Exception) -> bool:
@@ -226,7 +230,7 @@ def opened(
             left = (config.steps or _NO_STEP_LIMIT) * counts - model.num_timesteps
             epochs = _Epochs(config, folder, metrics, on_epoch, sharing)
             learning = {"total_timesteps": max(left, 1), "reset_num_timesteps": False}
-            learning["callback"] = [pool, epochs] if pool else [epochs]
+            learning["callback"] = [*filter(None, [pool]), *_curriculum(config), epochs]
         yield model, learning
         seed = env_seed(Purpose.EVALUATION, 0)
         score = score_games(model, config.game, config.final_games, seed, **config.test_options)
