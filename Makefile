@@ -51,6 +51,8 @@ leaderboard: .venv/.installed-dev
 	$(BIN)/agent-zoo benchmark $(MODELS) --tasks core --seeds 5 --exploit \
 		--tuned benchmarks/results/tuning --out runs/core
 	$(BIN)/python -m benchmarks.collect runs/core --into core
+	$(BIN)/python -m benchmarks.tasks.core runs/core
+	$(BIN)/python -m benchmarks.tables
 	$(BIN)/agent-zoo report runs/core
 
 leaderboard-v0: .venv/.installed

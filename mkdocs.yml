@@ -56,6 +56,7 @@ nav:
       - new-game.md
   - Results:
       - results/leaderboard.md
+      - results/first-tasks.md
       - results/rps.md
       - results/poker.md
       - results/soccer.md

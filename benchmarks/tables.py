@@ -11,6 +11,7 @@ from benchmarks.goldminer import tables as goldminer
 from benchmarks.quizbowl import tables as quizbowl
 from benchmarks.soccer import tables as soccer
 from benchmarks.speed import tables as speed
+from benchmarks.tasks import core
 from benchmarks.tasks import tables as tasks
 from benchmarks.teams import tables as teams
 
@@ -21,7 +22,7 @@ BLOCK = re.compile(r"(<!-- table: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 def filled_pages():
     """Return what each page's text should be."""
     games = (soccer, quizbowl, battle, goldminer, football, classic)
-    sources = (*games, teams, tasks, speed, leagues, layouts, shipped)
+    sources = (*games, teams, tasks, core, speed, leagues, layouts, shipped)
     tables = {name: table for source in sources for name, table in source.tables()}
     return {
         page: BLOCK.sub(lambda m: f"{m[1]}{tables[m[2]]}\n{m[3]}", page.read_text(encoding="utf-8"))

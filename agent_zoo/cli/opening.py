@@ -51,7 +51,7 @@ def open_agent(
     import torch
 
     from agent_zoo.evaluation.scores import representative, with_training_options
-    from agent_zoo.registry import all_tasks, short_name
+    from agent_zoo.registry import all_tasks, own_version
     from agent_zoo.runs.config import game_and_options
     from agent_zoo.runs.folder import RunFolder
     from agent_zoo.runs.loading import load
@@ -64,8 +64,7 @@ def open_agent(
     member = representative(agent)
     is_run = path.is_dir() and member is agent
     trained_on = member.training_game and member.training_game.env_id
-    if trained_on and game == short_name(trained_on):  # Its own version, not the latest.
-        game = trained_on
+    game = own_version(game, trained_on)
     if not (name := game or (RunFolder(path).config().game if is_run else trained_on)):
         raise ValueError(f"{source} does not say which game it plays: give --game")
     env_id, options = game_and_options(name)

@@ -1,7 +1,7 @@
 """A curriculum that begins with a mixture's members one at a time."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback
@@ -34,7 +34,7 @@ class Drills(BaseCallback):
         self._count, self._seed = count, seed
 
     def _on_training_start(self) -> None:
-        self._games: Any = self.training_env.unwrapped
+        self._games = cast(Any, self.training_env.unwrapped)
         batch, rng = self._games.batch, np.random.default_rng(self._seed)
         seat = batch.seats[RIGHT]
         size = 1 + batch.opposition.changes  # An opponent that switches needs two.

@@ -14,7 +14,7 @@ from agent_zoo.registry.agents import (
     find_agent,
     register_agent,
 )
-from agent_zoo.registry.games import game_id, short_name
+from agent_zoo.registry.games import game_id, own_version, short_name
 from agent_zoo.registry.plugins import PluginError, load_plugins, plugin_sources
 from agent_zoo.registry.presets import presets_of, register_preset
 from agent_zoo.registry.tasks import (
@@ -46,6 +46,7 @@ __all__ = [
     "find_task",
     "game_id",
     "load_plugins",
+    "own_version",
     "plugin_sources",
     "presets_of",
     "register_agent",

@@ -13,6 +13,11 @@ def short_name(env_id: str) -> str:
     return (stem if stem and version.isdigit() else name).lower()
 
 
+def own_version(name: str | None, env_id: str | None) -> str | None:
+    """A name without a version means the one that an agent trained on, and not the latest."""
+    return env_id if env_id and name == short_name(env_id) else name
+
+
 def game_id(name: str) -> str:
     """Return the id of the game with this id or short name. Ours keep their short names."""
     load_plugins()

@@ -16,6 +16,7 @@ from agent_zoo.registry import (
     default_agent,
     find_agent,
     load_plugins,
+    own_version,
     presets_of,
     short_name,
 )
@@ -147,8 +148,7 @@ def plan(
     `changes` has dotted names: fields of the config, or else arguments of the algorithm.
     """
     if saved:
-        # A name without a version means the run's own, though the game may have a later one.
-        game = saved.game if game == short_name(saved.game) else game
+        game = own_version(game, saved.game)
         named = {"game": game and game_id(game), "agent": agent, "preset": preset}
         values: dict[str, Any] = saved.model_dump() | {
             k: v for k, v in named.items() if v is not None

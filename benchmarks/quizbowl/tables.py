@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from agent_zoo.runs.grouping import group_runs
 from agent_zoo.runs.report import curves, markdown_table
+from benchmarks import factorial
 from benchmarks.quizbowl.references import OPPONENTS, OUT
 from benchmarks.summaries import ranking
 
@@ -79,8 +80,12 @@ def tables():
     yield "quizbowl-gains", _gains()
     rows = ([name, *(f"{value:.3f}" for value in values)] for name, values in PUBLISHED.items())
     yield "quizbowl-published", markdown_table(["Agent", "Best epoch", "Last 10"], rows)
+    waiting = pd.read_csv(OUT / "references.csv").query("split == 'test'")
+    waiting = waiting[waiting.player.str.contains("waiting")].set_index("opponent").mean_reward
     for opponent in OPPONENTS:
-        yield f"quizbowl-{opponent}", ranking(f"quizbowl/{opponent}", 2)
+        sweep, goal = f"quizbowl/{opponent}", round(waiting[opponent], 2)
+        yield f"quizbowl-{opponent}", ranking(sweep, 2)
+        yield f"quizbowl-factorial-{opponent}", factorial.table(sweep, 2, goal)
 
 
 def figures():

@@ -2,7 +2,7 @@
 
 from agent_zoo.runs.grouping import group_runs
 from agent_zoo.runs.report import curves, markdown_table
-from benchmarks import RESULTS
+from benchmarks import RESULTS, factorial
 from benchmarks.summaries import ranking
 
 REWARDS = (-1, 1)
@@ -37,6 +37,7 @@ def _default_agent():
 
 def tables():
     yield "soccer-default-agent", _default_agent()
+    yield "soccer-factorial", factorial.table("soccer/default", 3, 0.9)
     for sweep in (RESULTS / "soccer").iterdir():
         alike = sweep.name.startswith("paper") and not sweep.name.endswith("9x6")
         yield (

@@ -1,4 +1,4 @@
-"""The tables and curves of docs/benchmark.md and docs/results/leaderboard.md."""
+"""The tables and curves of docs/benchmark.md and docs/results/first-tasks.md."""
 
 from functools import cache
 
