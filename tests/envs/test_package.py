@@ -35,6 +35,7 @@ def copy_of_package(tmp_path):
     return tmp_path / "opponent_envs"
 
 
+@pytest.mark.slow
 def test_the_cache_is_used_until_a_rule_changes(copy_of_package):
     assert run(LONGEST_GAME, copy_of_package.parent) == ["100", "0"]
     assert run(LONGEST_GAME, copy_of_package.parent) == ["100", "1"]
