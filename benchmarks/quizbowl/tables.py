@@ -37,8 +37,7 @@ def _guessers():
     return markdown_table(["Guesser", "25%", "50%", "75%", "100%", "Calibration error"], rows)
 
 
-def _references():
-    test = pd.read_csv(OUT / "references.csv").query("split == 'test'")
+def _references(test):
     rows = [
         [player, *(f"{row.mean_reward:.2f} ± {row.margin:.2f}" for row in each.itertuples())]
         for player, each in test.groupby("player", sort=False)
@@ -76,12 +75,12 @@ def _buzz_plot():
 
 def tables():
     yield "quizbowl-guessers", _guessers()
-    yield "quizbowl-references", _references()
+    test = pd.read_csv(OUT / "references.csv").query("split == 'test'")
+    yield "quizbowl-references", _references(test)
     yield "quizbowl-gains", _gains()
     rows = ([name, *(f"{value:.3f}" for value in values)] for name, values in PUBLISHED.items())
     yield "quizbowl-published", markdown_table(["Agent", "Best epoch", "Last 10"], rows)
-    waiting = pd.read_csv(OUT / "references.csv").query("split == 'test'")
-    waiting = waiting[waiting.player.str.contains("waiting")].set_index("opponent").mean_reward
+    waiting = test[test.player.str.contains("waiting")].set_index("opponent").mean_reward
     for opponent in OPPONENTS:
         sweep, goal = f"quizbowl/{opponent}", round(waiting[opponent], 2)
         yield f"quizbowl-{opponent}", ranking(sweep, 2)
