@@ -39,6 +39,12 @@ class PPOSettings(TeamSettings):
     gae_lambda: float = setting(0.9, "the lambda of the advantage estimates.", ge=0, le=1)
     clip_range: float = setting(0.2, "how far the probability ratio may move.", gt=0)
     ent_coef: float = setting(0.02, "the weight of the entropy bonus.", ge=0)
+    log_barrier: float = setting(
+        0.0,
+        "the weight of the allowed actions' mean log probability. Unlike the entropy, it still "
+        "lifts an action whose probability has all but vanished.",
+        ge=0,
+    )
     normalize_values: bool = setting(True, "the critic learns returns over their running std.")
     bfloat16: bool = setting(False, "run the networks in bfloat16 during updates.")
     history: bool = setting(True, 'False hides the "history" block from the actor.')
@@ -277,13 +283,16 @@ class MAPPO(TeamLearner):
     def _policy_loss(
         self, logits: Tensor, rollout: Rollout, advantages: Tensor, index: Tensor, counted: Tensor
     ) -> Tensor:
-        by_action = logits.where(pick(rollout.masks, index), _BARRED).T.contiguous()
+        masks = pick(rollout.masks, index)
+        by_action = logits.where(masks, _BARRED).T.contiguous()
         log_probs, probs = by_action.log_softmax(0), by_action.softmax(0)
         played = _chosen(log_probs, pick(rollout.actions, index))
         ratios = ((played - pick(rollout.log_probs, index)) * counted).exp()
         surrogate = clipped_surrogate(ratios, pick(advantages, index), self.settings.clip_range)
         entropy = -_mean((probs * log_probs).sum(0), counted)
         loss = -_mean(surrogate, counted) - self.settings.ent_coef * entropy
+        if weight := self.settings.log_barrier:
+            loss = loss - weight * _mean((log_probs.T * masks).sum(1) / masks.sum(1), counted)
         self._log("train/policy_loss", loss)
         self._log("train/entropy", entropy)
         return loss

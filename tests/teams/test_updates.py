@@ -147,6 +147,18 @@ def test_the_clip_bounds_what_one_rollout_can_do_to_a_policy():
     assert min(after_many_epochs(100)) > 0.9
 
 
+def test_the_log_barrier_brings_back_a_better_action_that_had_vanished():
+    def share(log_barrier):
+        env = PettingZooTeam(Matrix([[2, 1, 1], [1, 0, 0], [1, 0, 0]]), 16)
+        settings = {"n_steps": 4, "n_epochs": 1, "n_minibatches": 1, "averaging": 0, "seed": 0}
+        model = MAPPO("MlpPolicy", env, 0.02, log_barrier=log_barrier, **settings)
+        model.policy.actor.head.bias.data[0] = -20
+        model.learn(100 * 16 * 4).deterministic = False
+        return model.action_probabilities(np.eye(2))[:, 0]
+
+    assert max(share(0)) < 1e-6 and min(share(0.01)) > 0.9
+
+
 def test_the_running_std_of_returns_is_that_of_all_of_them():
     policy = MAPPO("MlpPolicy", Matrix([[0]])).policy
     parts = [1e4 + torch.tensor(part) for part in ([1.0, 3], [2.0, 10], [-4.0, 0])]
