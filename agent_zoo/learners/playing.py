@@ -182,7 +182,8 @@ class Player(BaseAlgorithm):
         """Return what plays so many rows of games on a device, if it can without leaving there."""
         ours = type(self).__module__.startswith("agent_zoo.") and "predict" not in vars(self)
         plain = ours and is_all_ours(self.policy) and not self.preprocessing.steps
-        if not (plain and self._scores_in_torch and self.device.type == device.type):
+        # One that can still train swaps its weights in Python, which a replayed step would miss.
+        if self.env or not (plain and self._scores_in_torch and self.device.type == device.type):
             return None
         return TensorSeat(self, rows, bool(deterministic))
 
