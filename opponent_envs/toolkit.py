@@ -27,8 +27,6 @@ if TYPE_CHECKING:
     from opponent_envs.core.models import team_action_space as team_action_space
     from opponent_envs.core.options import NO_SWITCHES as NO_SWITCHES
     from opponent_envs.core.options import Options as Options
-    from opponent_envs.core.players import TYPE as TYPE
-    from opponent_envs.core.players import WEIGHT as WEIGHT
     from opponent_envs.core.policies import MissingExtraError as MissingExtraError
     from opponent_envs.core.preprocessing import Normalize as Normalize
     from opponent_envs.core.preprocessing import Preprocessing as Preprocessing
@@ -43,7 +41,6 @@ if TYPE_CHECKING:
     from opponent_envs.core.responses import NotSolvableError as NotSolvableError
     from opponent_envs.core.screen import Window as Window
     from opponent_envs.core.screen import frame as frame
-    from opponent_envs.core.seat import Seat as Seat
     from opponent_envs.core.seat import loaded as loaded
     from opponent_envs.core.setup import Setup as Setup
     from opponent_envs.core.styles import read_style as read_style
@@ -91,9 +88,6 @@ _MODULES = {
     "RUNNING": "core.record",
     "Window": "core.screen",
     "frame": "core.screen",
-    "TYPE": "core.players",
-    "WEIGHT": "core.players",
-    "Seat": "core.seat",
     "loaded": "core.seat",
     "Setup": "core.setup",
     "NotSolvableError": "core.responses",

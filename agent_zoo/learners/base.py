@@ -305,6 +305,7 @@ class Learner(Scheduled):
         if log_interval:
             self.dump_logs()
         callback.on_training_end()
+        self.training_game = TrainingGame.of(env)  # A curriculum puts the whole mixture back.
 
     def _before_reset(self, callback: Any) -> None:
         """Let a callback fill a seat, since an opponent may have to move during the reset."""

@@ -1,6 +1,7 @@
 """How a learner plays: it carries its preprocessing, its needs and its one way of choosing."""
 
 import math
+from collections.abc import Hashable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, ClassVar
 
@@ -15,6 +16,7 @@ from agent_zoo.common.tracing import Function, is_all_ours
 from agent_zoo.common.training_game import TrainingGame
 from agent_zoo.evaluation.scores import plays_better_greedily
 from agent_zoo.learners.seat_traces import SeatTraces
+from agent_zoo.learners.stacked_seat import StackedSeat, structure_of
 from agent_zoo.learners.tensor_seat import TensorSeat
 from agent_zoo.networks.policies import observed_masks
 from agent_zoo.networks.softmax import row_softmax
@@ -176,16 +178,29 @@ class Player(BaseAlgorithm):
 
     predict.takes_any_rows = True  # type: ignore[attr-defined]
 
+    @property
+    def _is_plain(self) -> bool:
+        """Whether `_greedy` and `_sampled` are all that `predict` does, with fixed weights."""
+        ours = type(self).__module__.startswith("agent_zoo.") and "predict" not in vars(self)
+        in_torch = self._scores_in_torch and not self.preprocessing.steps
+        # One that can still train swaps its weights in Python, which a replayed step would miss.
+        return ours and in_torch and is_all_ours(self.policy) and not self.env
+
     def tensor_policy(
         self, device: torch.device, rows: int, deterministic: Any
     ) -> TensorSeat | None:
         """Return what plays so many rows of games on a device, if it can without leaving there."""
-        ours = type(self).__module__.startswith("agent_zoo.") and "predict" not in vars(self)
-        plain = ours and is_all_ours(self.policy) and not self.preprocessing.steps
-        # One that can still train swaps its weights in Python, which a replayed step would miss.
-        if self.env or not (plain and self._scores_in_torch and self.device.type == device.type):
+        can = self._is_plain and self.device.type == device.type
+        return TensorSeat(self, rows, bool(deterministic)) if can else None
+
+    @property
+    def stack_key(self) -> Hashable:
+        """What it has in common with the agents that `stacked` may join it to, or None."""
+        if self._has_memory or self.device.type != "cpu" or not self._is_plain:
             return None
-        return TensorSeat(self, rows, bool(deterministic))
+        return type(self), getattr(self, "exploration_rate", 0), structure_of(self.policy)
+
+    stacked = StackedSeat
 
     def _scored(self, features: Tensor, masks: Tensor, *memory: Tensor) -> tuple[Tensor, ...]:
         """Return the scores, and the new memory if it has one. `memory` ends with the starts."""

@@ -1,23 +1,14 @@
 """A curriculum that begins with a mixture's members one at a time."""
 
-from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback
 
 from agent_zoo.learners.base import Learner
-from opponent_envs.toolkit import RIGHT, TYPE, WEIGHT, Seat
+from opponent_envs.toolkit import RIGHT
 
 _SHARE = 0.4  # Of the budget, for all the drills together.
-
-
-def _member(seat: Seat, kind: int) -> Any:
-    """Return one of a seat's types as `opponent=` takes it, under the name that it has now."""
-    name = seat.names[kind]
-    if kind in seat.opened:
-        return name if name.startswith("zoo:") else Path(name)
-    return seat.players.get(kind, name)
 
 
 class Drills(BaseCallback):
@@ -38,12 +29,11 @@ class Drills(BaseCallback):
         batch, rng = self._games.batch, np.random.default_rng(self._seed)
         seat = batch.seats[RIGHT]
         size = 1 + batch.opposition.changes  # An opponent that switches needs two.
-        weights = np.bincount(seat.lineup[:, TYPE].astype(int), seat.lineup[:, WEIGHT])
         # Rare members, such as variations, are too odd to learn the basics from.
-        common = np.flatnonzero(weights * len(seat.members) > 0.999 * weights.sum())
+        common = np.flatnonzero(seat.weights * len(seat.members) > 0.999)
         drills = self._count if size <= len(common) and size < len(seat.members) else 0
         drawn = (rng.choice(common, size, replace=False) for _ in range(drills))
-        self._stages = [{_member(seat, int(kind)): 1.0 for kind in each} for each in drawn]
+        self._stages = [{seat.member(int(kind)): 1.0 for kind in each} for each in drawn]
         self._stages.append(self._games.opponent)
         self._stage = drills
 

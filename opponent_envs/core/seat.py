@@ -4,7 +4,9 @@ import math
 import numbers
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from importlib.metadata import entry_points
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +18,7 @@ from opponent_envs.core.options import Opposition
 from opponent_envs.core.players import LINEUP_COLUMNS, PLAYER, STYLE, TYPE, WEIGHT
 from opponent_envs.core.policies import Guest, Policy, make_policy
 from opponent_envs.core.record import MAX_ADAPTIVE_TYPES
+from opponent_envs.core.stacks import Stack, stacks_of
 from opponent_envs.core.styles import Style, read_style
 
 _ZOO_PREFIX = "zoo:"
@@ -88,6 +91,23 @@ class Seat:
             kind: seated.get(id(player)) or _policy(game, side, space, player)
             for kind, player in self.players.items()
         }
+
+    @cached_property
+    def stacks(self) -> list[Stack]:
+        """The players that it has opened and that can be asked together."""
+        return stacks_of({k: self.policies[k] for k in sorted(self.opened)}, len(self.names))
+
+    @property
+    def weights(self) -> np.ndarray:
+        """Each type's chance of being drawn."""
+        return np.bincount(self.lineup[:, TYPE].astype(int), self.lineup[:, WEIGHT])
+
+    def member(self, kind: int) -> Any:
+        """Return one of its types as `opponent=` takes it, under the name that it has now."""
+        name = self.names[kind]
+        if kind in self.opened:
+            return name if name.startswith(_ZOO_PREFIX) else Path(name)
+        return self.players.get(kind, name)
 
     def check_can_change(self, opposition: Opposition, match_length: int) -> None:
         if len(self.members) < 2:

@@ -44,10 +44,7 @@ class Seating:
     ) -> Iterable[tuple[int, Policy, np.ndarray]]:
         """Return each policy of a side with its type and its rows, given the type of each row."""
         if side == LEFT or not self.has_former:
-            policies = self.seats[side].policies
-            # A large mixture in a small batch has few of its members at play.
-            kinds = policies if len(policies) <= len(types) else sorted({*types.tolist()})
-            return [(kind, policies[kind], types == kind) for kind in kinds if kind in policies]
+            return _policies_of(self.seats[side], types)
         lineups = records["lineup"].repeat(len(types) // len(records))
         # One call for a policy that is in several line-ups, or its memory would move on twice.
         found: dict[int, tuple[int, Policy, np.ndarray]] = {}
@@ -56,3 +53,14 @@ class Seating:
                 rows = found.setdefault(id(policy), (kind, policy, np.zeros(len(types), bool)))[2]
                 rows |= (types == kind) & (lineups == number)
         return found.values()
+
+
+def _policies_of(seat: Seat, types: np.ndarray) -> list[tuple[int, Policy, np.ndarray]]:
+    policies, found = seat.policies, []
+    # A large mixture in a small batch has few of its members at play.
+    kinds = policies.keys() & (policies if len(policies) <= len(types) else types.tolist())
+    for stack in seat.stacks if len(kinds) > 1 else ():
+        if asked := stack.asked(types):
+            found.append(asked)
+            kinds.difference_update(stack.kinds)
+    return found + [(kind, policies[kind], types == kind) for kind in sorted(kinds)]

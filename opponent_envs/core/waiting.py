@@ -17,6 +17,12 @@ def waiting(policy: "Policy") -> "Policy":
     return _Waiting(policy) if isinstance(policy, ModelPolicy) else policy
 
 
+def plain_model_policy(policy: "Policy") -> ModelPolicy | None:
+    """Return the seated model's policy, if that model is shown each player's row as it is."""
+    seated = policy.policy if isinstance(policy, _Waiting) else policy
+    return seated if isinstance(seated, ModelPolicy) and seated.reads_rows_as_they_are else None
+
+
 @dataclass(frozen=True)
 class _Waiting:
     """A model with a memory is shown every game, but here only some of them may be at its turn."""

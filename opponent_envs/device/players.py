@@ -11,10 +11,10 @@ import torch
 from torch import Tensor
 
 from opponent_envs.core.batch import Batch
-from opponent_envs.core.models import ModelPolicy
 from opponent_envs.core.policies import Policy
 from opponent_envs.core.record import LEFT, RIGHT
 from opponent_envs.core.turn import Turn
+from opponent_envs.core.waiting import plain_model_policy
 from opponent_envs.device.records import Records
 
 
@@ -35,10 +35,8 @@ class Players:
                     self._on_device[id(policy)] = found
 
     def _moved(self, policy: Any, rows: int, is_ours: bool) -> Any:
-        seated, device = getattr(policy, "policy", policy), self._lineups.device
-        if not (isinstance(seated, ModelPolicy) and seated.reads_rows_as_they_are):
-            return None
-        if not hasattr(model := seated.model, "tensor_policy"):
+        seated, device = plain_model_policy(policy), self._lineups.device
+        if not (seated and hasattr(model := seated.model, "tensor_policy")):
             return None
         # A caller's own agent stays where it is: a copy would not follow its later changes.
         model = model.frozen_copy(device) if is_ours else model
