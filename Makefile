@@ -1,10 +1,11 @@
-PYTHON ?= python3
+PYTHON_VERSION := $(shell cat .python-version)
+PYTHON ?= python$(PYTHON_VERSION)
 BIN := .venv/bin
 PEERS := .venv-peers/bin
 GRF := .venv-grf/bin
 RPS := --tasks rps-roshambo-v0 --out runs/rps
 MODELS ?= reader recurrent-ppo scout in-context pace meliba liam dron-moe-ppo dron-fc2-ppo
-SYSTEM_PYTHON ?= /usr/bin/python3
+CONDA ?= micromamba
 
 .PHONY: demo test lint pytest test-slow docs test-grf test-cuda soak integrations leaderboard leaderboard-v0 bench tables league-results team-results rps-results poker-results
 
@@ -108,16 +109,19 @@ team-results: .venv/.installed
 	$(BIN)/pip install --constraint constraints.txt --editable ".[dev]"
 	touch $@
 
-# The engine links against the system's Boost.Python, so it needs the system's own Python.
-build/gfootball/.built:
-	$(SYSTEM_PYTHON) -m venv build/gfootball/venv
-	build/gfootball/venv/bin/pip install setuptools==65.5.0 'wheel<0.39' 'pip<24.1' psutil
-	PATH="$(CURDIR)/build/gfootball/venv/bin:$$PATH" pip wheel --no-build-isolation --no-deps \
-		--wheel-dir build/gfootball gfootball==2.10.2
+# The engine needs a Boost.Python built for this Python. Boost 1.89 dropped a library that it links.
+build/gfootball/env:
+	$(CONDA) create --yes --prefix $(CURDIR)/$@ --channel conda-forge python=$(PYTHON_VERSION) pip \
+		setuptools psutil libboost-devel=1.88 libboost-python-devel sdl2 sdl2_image sdl2_ttf sdl2_gfx \
+		libgl-devel libegl-devel libopengl-devel cmake make cxx-compiler
+
+build/gfootball/.built: | build/gfootball/env
+	CMAKE_POLICY_VERSION_MINIMUM=3.15 $(CONDA) run --prefix $(CURDIR)/build/gfootball/env \
+		pip wheel --no-build-isolation --no-deps --wheel-dir build/gfootball gfootball==2.10.2
 	touch $@
 
 .venv-grf/.installed: build/gfootball/.built setup.cfg benchmarks/gfootball.txt
-	$(SYSTEM_PYTHON) -m venv .venv-grf
+	build/gfootball/env/bin/python -m venv .venv-grf
 	$(GRF)/pip install --constraint constraints.txt --requirement benchmarks/gfootball.txt \
 		--editable . pytest
 	$(GRF)/pip install --no-deps build/gfootball/gfootball-*.whl

@@ -26,22 +26,22 @@ class Registration:
     defaults: dict[str, Any]
 
     @property
-    def game_class(self) -> type["Game"]:
+    def game_class(self) -> type[Game]:
         return pkgutil.resolve_name(self.game) if isinstance(self.game, str) else self.game
 
-    def setup(self, **options: Any) -> "Setup":
+    def setup(self, **options: Any) -> Setup:
         """Check these options, on top of the id's own."""
         from opponent_envs.core.setup import Setup
 
         return Setup.read(self.game, self.defaults | options)
 
-    def parallel_env(self, **options: Any) -> "GameParallelEnv":
+    def parallel_env(self, **options: Any) -> GameParallelEnv:
         """Make the game as a PettingZoo parallel env."""
         from opponent_envs.adapters.parallel import GameParallelEnv
 
         return GameParallelEnv(self.game, env_id=self.id, **self.defaults | options)
 
-    def env(self, **options: Any) -> "GameAECEnv":
+    def env(self, **options: Any) -> GameAECEnv:
         """Make the game as a PettingZoo AEC env."""
         from opponent_envs.adapters.aec import GameAECEnv
 
@@ -51,7 +51,7 @@ class Registration:
 REGISTRY: dict[str, Registration] = {}
 
 
-def register(env_id: str, game: "str | type[Game]", **defaults: Any) -> Registration:
+def register(env_id: str, game: str | type[Game], **defaults: Any) -> Registration:
     """Publish a game under an id, in every API. The result has `env` and `parallel_env`.
 
     :param env_id: such as "mine/Tag-v0".
@@ -84,7 +84,7 @@ def find(env_id: str) -> Registration:
 
 def make_vec_env(
     env_id: str, n_envs: int = 1, seed: int | None = None, per_agent: bool = False, **options: Any
-) -> "GameVecEnv":
+) -> GameVecEnv:
     """Make a batch of games as one Stable-Baselines3 VecEnv, for the left side.
 
     :param env_id: a registered id, such as "opponent_envs/Soccer-v0".

@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from opponent_envs.core.screen import frame as frame
     from opponent_envs.core.seat import loaded as loaded
     from opponent_envs.core.setup import Setup as Setup
+    from opponent_envs.core.signatures import signature_of as signature_of
     from opponent_envs.core.styles import read_style as read_style
     from opponent_envs.core.styles import written as written
     from opponent_envs.core.turn import Turn as Turn
@@ -90,6 +91,7 @@ _MODULES = {
     "frame": "core.screen",
     "loaded": "core.seat",
     "Setup": "core.setup",
+    "signature_of": "core.signatures",
     "NotSolvableError": "core.responses",
     "team_action_space": "core.models",
     "TERMINATED": "core.record",

@@ -1,6 +1,5 @@
 """What `agent-zoo benchmark` takes: a zoo agent's name, a trained agent, or a user's code."""
 
-import inspect
 import os
 import re
 import sys
@@ -18,6 +17,7 @@ from agent_zoo.runs.population import is_population
 from agent_zoo.runs.sources import shipped_agents
 from agent_zoo.runs.stored import key_of
 from agent_zoo.runs.user_code import code_of, digest, files_of, module_of
+from opponent_envs.toolkit import signature_of
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Entrant:
     content: str = ""  # A digest of the files that it was read from.
 
     @classmethod
-    def named(cls, text: str) -> "Entrant":
+    def named(cls, text: str) -> Entrant:
         """Read SOURCE, or NAME=SOURCE."""
         load_plugins()
         if Path(text).exists() or not (match := re.fullmatch(r"(\w[\w.+-]*)=(.+)", text)):
@@ -38,7 +38,7 @@ class Entrant:
         return replace(cls._of(match[2]), name=match[1])
 
     @classmethod
-    def _of(cls, source: str) -> "Entrant":
+    def _of(cls, source: str) -> Entrant:
         if source.partition("+")[0] in AGENTS:
             find_agent(source)
             return cls(source=source, name=source, kind="zoo")
@@ -84,7 +84,7 @@ class Entrant:
     def check_takes(self, settings: Mapping[str, Any]) -> None:
         """Raise unless a method can be called with a task, a seed and these keywords."""
         try:
-            inspect.signature(_imported(self.source).value).bind(None, 0, **settings)
+            signature_of(_imported(self.source).value).bind(None, 0, **settings)
         except TypeError as error:
             wanted = ", ".join(("task", "seed", *(f"{name}=" for name in settings)))
             raise ValueError(f"{self.source} must take ({wanted}): {error}") from None

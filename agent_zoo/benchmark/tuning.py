@@ -138,9 +138,7 @@ class Tuning(NamedTuple):
     space: dict[str, Range]
 
     @classmethod
-    def of(
-        cls, agent: str, task: str, changes: dict[str, Any], ranges: dict[str, Range]
-    ) -> "Tuning":
+    def of(cls, agent: str, task: str, changes: dict[str, Any], ranges: dict[str, Range]) -> Tuning:
         """Search the family's space, or else these ranges, but for what `changes` has fixed."""
         own = SPACES.get(find_agent(agent).family, _ANY_FAMILY)
         space = ranges or {name: each for name, each in own.items() if name not in changes}

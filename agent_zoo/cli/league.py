@@ -17,7 +17,7 @@ _PRESET = "league"
 _EXPLOITER_SHARE = 0.5
 
 
-def _line(latest: "Round") -> str:
+def _line(latest: Round) -> str:
     parts = [f"{latest.members} members, {latest.seconds:.0f} s"]
     if latest.gain is not None:
         parts.append(f"the best new one gains {latest.gain:.3f} a game on the last mixture")

@@ -22,9 +22,7 @@ def _spelt_out(env_id: str, options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for group in groups for name, value in group} | {"opponent": setup.opponent}
 
 
-def _as_tested(
-    agent: Any, folder: "RunFolder", env_id: str, given: dict[str, Any]
-) -> dict[str, Any]:
+def _as_tested(agent: Any, folder: RunFolder, env_id: str, given: dict[str, Any]) -> dict[str, Any]:
     """Return the options of a run's own tests, as far as they apply to this game."""
     from agent_zoo.evaluation.scores import with_training_options
 

@@ -39,7 +39,7 @@ def _keyboard() -> Iterator[str]:
         yield from _keys_in(typed)
 
 
-def _show(batch: "Batch", total: float, games: int, prompt: str) -> None:
+def _show(batch: Batch, total: float, games: int, prompt: str) -> None:
     from rich.console import Console
 
     Console().clear()
@@ -48,7 +48,7 @@ def _show(batch: "Batch", total: float, games: int, prompt: str) -> None:
     print(f"{view}\n\nyour total {total:+g}, {finished}\n{prompt}; q: quit", flush=True)
 
 
-def _play_game(batch: "Batch", keys: Iterator[str], total: float, games: int) -> bool:
+def _play_game(batch: Batch, keys: Iterator[str], total: float, games: int) -> bool:
     """Return whether the game was played to its end."""
     controls = batch.game.controls
     actions = {key: action for action, bound in enumerate(controls.values()) for key in bound}

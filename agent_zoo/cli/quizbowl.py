@@ -81,7 +81,7 @@ def fit_humans(
     typer.echo(fit.check.round(3).to_string())
 
 
-def _summary(report: "Report") -> list[str]:
+def _summary(report: Report) -> list[str]:
     def counts(by_name: dict[str, int]) -> str:
         return ", ".join(f"{count:,} {name}" for name, count in by_name.items())
 

@@ -50,7 +50,7 @@ def _changes(
     return assignments(settings) | assignments(evaluate_with, "evaluation_options.") | given
 
 
-def _progress() -> "Progress":
+def _progress() -> Progress:
     from rich import progress
     from rich.console import Console
 

@@ -13,19 +13,19 @@ if TYPE_CHECKING:
     from agent_zoo.benchmark.tuning import Range, Trial
 
 
-def _range(name: str, text: object) -> "Range":
+def _range(name: str, text: object) -> Range:
     from agent_zoo.benchmark.tuning import Range
 
     try:
         low, high = map(json.loads, str(text).split(":"))
         if type(low) in (int, float) and low < high < float("inf"):
             return Range(low, high, log=0 < 10 * low <= high)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         pass
     raise ValueError(f"a range looks like {name}=0.1:0.9, low to high, not {text!r}")
 
 
-def _said(trial: "Trial") -> str:
+def _said(trial: Trial) -> str:
     values = " ".join(f"{name}={value}" for name, value in trial.values.items())
     result = "diverged" if trial.result is None else f"{trial.result:.4f} a game"
     return f"{result} with {values or 'its own settings'}"

@@ -1,15 +1,13 @@
 """Runs of consecutive steps: picking them, and the Q-learners' replay and targets."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from agent_zoo.common.replay import check_alike
-
-Parts = TypeVar("Parts", bound=tuple)
 
 
 def pick(stored: Tensor, index: Tensor) -> Tensor:
@@ -23,7 +21,7 @@ def has_choice(masks: Tensor) -> Tensor:
     return masks.float() @ masks.new_ones(masks.shape[-1], dtype=torch.float32) > 1
 
 
-class RolloutBuffer(Generic[Parts]):
+class RolloutBuffer[Parts: tuple]:
     """Collects a tuple of tensors for each step, in the same memory for every rollout."""
 
     def __init__(self, steps: int) -> None:
@@ -99,7 +97,7 @@ class Packed(NamedTuple):
     dones: Tensor | None = None  # (step, sequence), if they are not cut at endings.
 
     @classmethod
-    def of(cls, firsts: np.ndarray, lengths: np.ndarray, rows: int, device: Any = None) -> "Packed":
+    def of(cls, firsts: np.ndarray, lengths: np.ndarray, rows: int, device: Any = None) -> Packed:
         counts = [np.count_nonzero(lengths > step) for step in range(lengths.max())]
         unit = _unit(int(counts[0]))
         sizes = [int(-(-count // unit) * unit) for count in counts]
@@ -132,7 +130,7 @@ class Chunks(NamedTuple):
     dones: Tensor
     interrupted: Tensor  # The games were reset from outside after it: what follows is unknown.
 
-    def picked(self, index: Tensor) -> "Chunks":
+    def picked(self, index: Tensor) -> Chunks:
         """Return the runs with these flat (step, game) numbers, with the memory at their starts."""
         first_only = {"hidden": index[:1]}
         return Chunks(*(pick(v, first_only.get(k, index)) for k, v in self._asdict().items()))

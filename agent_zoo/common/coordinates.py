@@ -18,7 +18,7 @@ def coordinate_axes(space: spaces.Space, given: Axes | None) -> list[list[int]]:
     columns = range(spaces.flatdim(features_space(space)))
     try:
         axes = [[columns[columns.index(column)] for column in axis] for axis in given]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         axes = [[]]
     if not all(axes) or sum(map(len, axes)) > _MAX_COLUMNS:
         raise ValueError(

@@ -1,15 +1,14 @@
 """A replay buffer for many games in lock-step, with masks, labels and n-step returns."""
 
 from collections.abc import Mapping
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 MAX_BYTES = 2**36
-Column = TypeVar("Column")
 
 
-class Transitions(NamedTuple, Generic[Column]):
+class Transitions[Column](NamedTuple):
     features: Column
     actions: Column
     labels: Column

@@ -32,7 +32,7 @@ class Snapshot(NamedTuple):
     description: dict[str, Any]
     tensors: dict[str, torch.Tensor]
 
-    def for_playing(self) -> "Snapshot":
+    def for_playing(self) -> Snapshot:
         """Leave out what only more training needs: the optimiser's state, and the raw weights."""
         return self._replace(
             tensors={k: v for k, v in self.tensors.items() if k.startswith("policy")}

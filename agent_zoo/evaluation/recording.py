@@ -111,7 +111,7 @@ def _env_spec(env_id: str, options: Mapping[str, Any]) -> Any:
         spec = gym.spec(env_id)
         spec = replace(spec, kwargs=spec.kwargs | json.loads(json.dumps(options)))
         spec.to_json()
-    except (TypeError, ValueError, gym.error.Error):
+    except TypeError, ValueError, gym.error.Error:
         return None
     return spec
 

@@ -70,7 +70,7 @@ def reward_margin(played: Played) -> float:
         np.square(np.bincount(clusters.ravel(), errors.ravel())).sum()
         for clusters in (episodes, items, both)
     )
-    if (count := min(len(errors), items.max() + 1)) < 2:
+    if (count := min(len(errors), int(items.max()) + 1)) < 2:
         return margin(played.rewards)
     variance = max(by_episode + by_item - by_both, by_episode) * count / (count - 1)
     return float(stdtrit(count - 1, 0.975) * math.sqrt(variance) / len(errors))

@@ -276,7 +276,7 @@ class Learner(Scheduled):
         tb_log_name: str | None = None,
         reset_num_timesteps: bool = True,
         progress_bar: bool = False,
-    ) -> Generator[None, None, None]:
+    ) -> Generator[None]:
         """Do all of `learn` but the updates: pause wherever one is due."""
         if (env := self.env) is None:
             raise ValueError("this model has no env: pass env= to load, or call set_env")

@@ -1,6 +1,5 @@
 """The settings and the networks of PPO with an opponent model."""
 
-import inspect
 from typing import Any, Literal, Self
 
 import torch
@@ -21,6 +20,7 @@ from agent_zoo.networks.opponent_models import (
 )
 from agent_zoo.networks.team_policy import Memory, TeamShape
 from agent_zoo.networks.towers import GatedTower
+from opponent_envs.toolkit import signature_of
 
 OPPONENT_LABELS = Labels._fields[:3]
 
@@ -86,7 +86,7 @@ class BelievingActorCritic(ActorCritic):
         )
         kind = model_class(settings.encoder)
         keywords = dict(settings.encoder_kwargs)
-        if "own" in inspect.signature(kind).parameters:
+        if "own" in signature_of(kind).parameters:
             keywords["own"] = OwnShape(shape.features, shape.actions, history)
         encoder = kind(inputs, settings.encoder_width, opponent, **keywords)
         if not hasattr(encoder, "size"):

@@ -31,7 +31,7 @@ class Resident:
     A graph would freeze what a user's code reads in Python, so with any of that it runs eagerly.
     """
 
-    def __init__(self, learner: "TeamLearner", team: TensorTeam) -> None:
+    def __init__(self, learner: TeamLearner, team: TensorTeam) -> None:
         self._learner, self._games, self._device = learner, team.tensors.games, team.tensors.device
         replaced = any(isfunction(getattr(type(learner), name, None)) for name in vars(learner))
         self._ours = type(learner).__module__.startswith("agent_zoo.") and not replaced

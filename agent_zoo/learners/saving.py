@@ -1,6 +1,5 @@
 """How a learner is saved and loaded, with all that it needs to play and to train on."""
 
-import inspect
 import io
 import zipfile
 from collections.abc import Mapping
@@ -22,7 +21,7 @@ from agent_zoo.common.storage import File, Snapshot
 from agent_zoo.common.training_game import TrainingGame
 from agent_zoo.common.wrappers import reward_scaling, wrapped_as_trained
 from agent_zoo.learners.playing import Player
-from opponent_envs.toolkit import Preprocessing, misfit
+from opponent_envs.toolkit import Preprocessing, misfit, signature_of
 
 _COUNTERS = (
     "num_timesteps",
@@ -55,7 +54,7 @@ class SavedPlayer(Player):
             if kind.__module__.startswith("agent_zoo."):
                 break
             if init := vars(kind).get("__init__"):
-                named = inspect.signature(init).parameters.values()
+                named = signature_of(init).parameters.values()
                 places = [each.name for each in named if each.kind is each.POSITIONAL_OR_KEYWORD]
                 given = dict(zip(places[1:], arguments)) | keywords
                 names = {each.name for each in named}.difference(_NOT_OWN)
@@ -253,7 +252,7 @@ class SavedPlayer(Player):
             print("== CURRENT SYSTEM INFO ==")
             get_system_info()
             print(f"== SAVED MODEL SYSTEM INFO ==\n{made_by or 'opponent-envs 0.1.0'}")
-        known = {*saved, *inspect.signature(cls.__init__).parameters}
+        known = {*saved, *signature_of(cls.__init__).parameters}
         replaced = {name: value for name, value in (custom_objects or {}).items() if name in known}
         return cls.from_snapshot(snapshot, env, path, **{"device": device, **replaced, **changes})
 

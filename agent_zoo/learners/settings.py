@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import Field
 
 from agent_zoo.common.schedules import Decay
-from opponent_envs.toolkit import Options
+from opponent_envs.toolkit import Options, signature_of
 
 
 def setting(default: Any, meaning: str, **limits: Any) -> Any:
@@ -69,7 +69,7 @@ def publish_settings(learner: Any) -> None:
     """Put a learner's settings in its signature and its docstring, in place of `**settings`."""
     fields = learner.settings_class.model_fields
     inherited = learner.__init__
-    signature = inspect.signature(inherited)
+    signature = signature_of(inherited)
     if "settings" not in signature.parameters and not hasattr(inherited, "__signature__"):
         return  # It has a constructor of its own.
     old = getattr(inherited, "setting_names", ())

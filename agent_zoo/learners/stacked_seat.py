@@ -24,7 +24,7 @@ def structure_of(network: nn.Module) -> str:
 class _Decider(nn.Module):
     """An agent's choice, as a module whose tensors can be swapped for others."""
 
-    def __init__(self, agent: "Player", deterministic: bool) -> None:
+    def __init__(self, agent: Player, deterministic: bool) -> None:
         super().__init__()
         self.policy, self._agent, self._deterministic = agent.policy, agent, deterministic
 
@@ -37,7 +37,7 @@ class _Decider(nn.Module):
 class StackedSeat:
     """Takes (agent, row, ...) arrays. It plays with copies of the agents' present weights."""
 
-    def __init__(self, agents: Sequence["Player"], deterministic: bool) -> None:
+    def __init__(self, agents: Sequence[Player], deterministic: bool) -> None:
         deciders: list[nn.Module] = [_Decider(agent, deterministic) for agent in agents]
         self._decider, self._tensors = deciders[0], torch.func.stack_module_state(deciders)
 

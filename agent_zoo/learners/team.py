@@ -134,7 +134,7 @@ class TeamLearner(Learner):
         """Whether every round does the same operations on the same memory."""
         return True
 
-    def _collecting(self, *arguments: Any, **keywords: Any) -> Generator[None, None, None]:
+    def _collecting(self, *arguments: Any, **keywords: Any) -> Generator[None]:
         try:
             yield from super()._collecting(*arguments, **keywords)
         finally:

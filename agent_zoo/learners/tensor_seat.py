@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 class TensorSeat:
     """Acts for every row, so that no shape varies. Only the playing rows' memory moves on."""
 
-    def __init__(self, agent: "Player", rows: int, deterministic: bool) -> None:
+    def __init__(self, agent: Player, rows: int, deterministic: bool) -> None:
         self._agent, self._deterministic = agent, deterministic
         self._memory = agent.blank_memory(rows) if agent._has_memory else None
 

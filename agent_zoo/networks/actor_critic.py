@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -24,7 +24,7 @@ from agent_zoo.networks.policies import (
 )
 from agent_zoo.networks.q_functions import Fc2, Moe
 
-Masks: TypeAlias = np.ndarray | Tensor | None
+type Masks = np.ndarray | Tensor | None
 
 _BARRED_LOGIT = -1e8  # Finite, so that the entropy's gradient is.
 

@@ -62,7 +62,7 @@ def network_shape(
     given = history_columns(space) if opponent_features is None else opponent_features
     try:
         history = sorted(set(np.arange(count)[given].tolist()))
-    except (IndexError, TypeError):
+    except IndexError, TypeError:
         raise ValueError(f"opponent_features must be columns 0..{count - 1}: {given!r}") from None
     if len(history) == count or (needs_history and not history):
         raise ValueError(

@@ -25,7 +25,7 @@ class Memory(NamedTuple):
     hidden: Tensor
     previous_actions: Tensor
 
-    def wiped(self, rows: Tensor) -> "Memory":
+    def wiped(self, rows: Tensor) -> Memory:
         hidden = self.hidden.masked_fill(rows[:, None], 0)
         return Memory(hidden, self.previous_actions.masked_fill(rows, NO_ACTION))
 

@@ -25,7 +25,7 @@ class ClueIndex(NamedTuple):
     @classmethod
     def build(
         cls, questions: Sequence[Features], labels: NDArray[np.int32], titles: Sequence[Features]
-    ) -> "ClueIndex":
+    ) -> ClueIndex:
         """Count the clues of `questions`, and the tokens of each answer's name in `titles`."""
         documents = [question.keys[question.kinds != Kind.TITLE] for question in questions]
         documents += [title.keys[title.kinds == Kind.TITLE] for title in titles]

@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from agent_zoo.quizbowl.markup import answer_name, plain, spoken
 from agent_zoo.quizbowl.rows import MISSING, Columns, Row, read_rows
@@ -31,8 +31,6 @@ _WHOLE_NUMBER = re.compile(r"([+-]?\d{1,18})(?:[.,]0{1,2})?")
 _ACCOUNTING_NEGATIVE = re.compile(r"^\((\d[\d.,]*)\)$|^(\d[\d.,]*)-$")
 _EXPONENT = re.compile(r"[+-]?\d(?:\.\d+)?[eE][+-]?\d+")
 _TRUTH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
-
-Record = TypeVar("Record")
 
 
 class Question(NamedTuple):
@@ -70,7 +68,7 @@ def describe_skipped(skipped: Counter[str]) -> str:
     return "; ".join(f"{reason}: {count:,}" for reason, count in skipped.most_common()) or "no rows"
 
 
-def _read(
+def _read[Record](
     path: Path, columns: Columns, parse: Callable[[Row], Record], skipped: Counter[str], noun: str
 ) -> Iterator[Record]:
     reasons: Counter[str] = Counter()

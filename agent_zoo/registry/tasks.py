@@ -97,7 +97,7 @@ class Task(Options):
             raise ValueError(f"{self.name} has no set {which!r}, only {', '.join(self.opponents)}")
         return self.opponents[which]
 
-    def make_vec_env(self, n_envs: int, seed: int, **options: Any) -> "GameVecEnv":
+    def make_vec_env(self, n_envs: int, seed: int, **options: Any) -> GameVecEnv:
         """Make the training games, with a row for each member of the team."""
         options = {**self.options, **self.training_aids, **options}
         seed, opponent = env_seed(Purpose.TRAINING, seed), self.opponent("train")

@@ -93,7 +93,7 @@ class RunConfig(Options):
         """Return every setting under a dotted name."""
         return dict(_flattened(self.model_dump()))
 
-    def differences(self, other: "RunConfig") -> str:
+    def differences(self, other: RunConfig) -> str:
         """An option that a game has gained since a run was stored counts at its default."""
         mine, theirs = (
             each.model_copy(

@@ -80,7 +80,8 @@ def _attributes(owner: Any) -> dict[str, Any]:
     return {
         name: value
         for name, value in sorted(vars(owner).items())
-        if isinstance(value, FunctionType) or not name.startswith(("__", "_abc_"))
+        if (isinstance(value, FunctionType) and not name.startswith("__annotate"))
+        or not name.startswith(("__", "_abc_"))
     }
 
 
@@ -148,7 +149,7 @@ def stored_digest(source: str | os.PathLike[str]) -> str:
             return key_of([(stored_digest(name.removeprefix("zoo:")), w) for name, w in members])
         with (RunFolder(path).weights_file if path.is_dir() else path).open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
-    except (ValueError, OSError):
+    except ValueError, OSError:
         return Path(source).name
 
 

@@ -103,7 +103,7 @@ class RunFolder:
                 raise ValueError("it is not a run's result")
             return Result.checked(length | values)
 
-    def checkpoint(self) -> "Snapshot":
+    def checkpoint(self) -> Snapshot:
         from safetensors import safe_open
 
         from agent_zoo.common.storage import Snapshot, reading
@@ -236,14 +236,14 @@ class RunFolder:
                     self.config_file.unlink()
                 raise
 
-    def save_checkpoint(self, snapshot: "Snapshot", metrics: list[Epoch]) -> None:
+    def save_checkpoint(self, snapshot: Snapshot, metrics: list[Epoch]) -> None:
         """The metrics go first: after a kill between the two, resuming drops the extra row."""
         self._record_release()
         table = Metrics(epochs=metrics, added=self._added_columns)
         write_atomically(self.metrics_file, metrics_text(table))
         self.save_weights(snapshot)
 
-    def save_weights(self, snapshot: "Snapshot") -> None:
+    def save_weights(self, snapshot: Snapshot) -> None:
         from safetensors.torch import save
 
         metadata = {"model": json.dumps(snapshot.description)}

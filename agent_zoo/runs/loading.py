@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from agent_zoo.learners.base import Learner
 
 
-def learner_class(snapshot: "Snapshot", source: Path) -> type["Learner"]:
+def learner_class(snapshot: Snapshot, source: Path) -> type[Learner]:
     """Return the class that made a snapshot, which must be ours or else already defined."""
     from agent_zoo.common.encoding import find_class
     from agent_zoo.common.storage import migrated, reading
@@ -41,7 +41,7 @@ def learner_class(snapshot: "Snapshot", source: Path) -> type["Learner"]:
     return found
 
 
-def training_game(config: RunConfig) -> "TrainingGame":
+def training_game(config: RunConfig) -> TrainingGame:
     """Return the game of a run's tests, which is what its agent is scored on by default."""
     from agent_zoo.common.training_game import TrainingGame
 

@@ -84,7 +84,7 @@ def copy_name(name: str) -> str | None:
     try:
         agent = original(name)
         return _copy_name(agent, _weights(agent).read_bytes())
-    except (ValueError, OSError):
+    except ValueError, OSError:
         return None
 
 

@@ -42,7 +42,7 @@ def as_label(text: str) -> str:
     return ("\N{ZERO WIDTH SPACE}" if text.startswith("_") else "") + text.replace("$", r"\$")
 
 
-def draw_band(axes: "Axes", places: ArrayLike, seeds: ArrayLike, label: str, number: int) -> None:
+def draw_band(axes: Axes, places: ArrayLike, seeds: ArrayLike, label: str, number: int) -> None:
     """Plot the mean of `seeds` (seeds x places), with a band from the worst seed to the best.
 
     :param label: shown in a legend exactly as it is.

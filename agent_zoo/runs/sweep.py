@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from joblib import Parallel, delayed, effective_n_jobs
 
@@ -19,12 +18,11 @@ from agent_zoo.runs.failures import describe_failure
 from agent_zoo.runs.folder import Result, RunFolder
 from agent_zoo.runs.user_code import read_plugins
 
-Outcome = TypeVar("Outcome")
 _MAX_STACKED = 5  # Each has its own replay buffer in memory.
 _MAX_STACKED_BATCH = 128  # A larger update is mostly arithmetic, which stacking does not save.
 
 
-def attempt(path: Path, work: Callable[[], Outcome]) -> tuple[Path, Outcome | str]:
+def attempt[Outcome](path: Path, work: Callable[[], Outcome]) -> tuple[Path, Outcome | str]:
     """Return the path with the work's outcome, or with why it failed."""
     import torch
 
@@ -49,7 +47,7 @@ def _start_worker(parent: int, directory: Path, plugins: Sequence[str]) -> None:
     read_plugins()
 
 
-def attempt_all(
+def attempt_all[Outcome](
     work: Mapping[Path, Callable[[], Outcome]], jobs: int
 ) -> Iterator[tuple[Path, Outcome | str]]:
     """Yield each piece of work's outcome, or why it failed, as it ends."""

@@ -1,6 +1,5 @@
 """Trains one run, epoch by epoch, from wherever it last stopped."""
 
-import inspect
 import time
 import traceback
 import warnings
@@ -29,6 +28,7 @@ from agent_zoo.runs.devices import chosen_device, plays_on_device
 from agent_zoo.runs.folder import Result, RunFolder
 from agent_zoo.runs.loading import training_game
 from agent_zoo.runs.metrics import Epoch
+from opponent_envs.toolkit import signature_of
 
 _NO_STEP_LIMIT = 10**15
 _SNAPSHOTS = 32  # Taken in the course of a self-play run.
@@ -87,7 +87,7 @@ def _is_ours(error: Exception) -> bool:
 
 
 def _check_names(algorithm: Any, arguments: dict[str, Any], reserved: set[str]) -> None:
-    parameters = inspect.signature(algorithm.__init__).parameters
+    parameters = signature_of(algorithm.__init__).parameters
     open_ended = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
     allowed = sorted(n for n in parameters.keys() - {"self", *reserved} if not n.startswith("_"))
     for name in arguments:

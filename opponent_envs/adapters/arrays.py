@@ -1,6 +1,6 @@
 """Arrays in and arrays out, for a training loop of your own. Either or both sides may be open."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from opponent_envs.core.record import LEFT, RIGHT, SIDE_NAMES
 from opponent_envs.core.streams import checked_seed
 from opponent_envs.registry import find
 
-BySide: TypeAlias = tuple[Any, Any]  # An array for each open side, and None for a seated one.
+type BySide = tuple[Any, Any]  # An array for each open side, and None for a seated one.
 
 
 class Step(NamedTuple):
@@ -69,7 +69,7 @@ class GameBatch(Adapter):
             raise ValueError(f"step takes the actions of the open sides alone: {sides or 'none'}")
 
     @property
-    def unwrapped(self) -> "GameBatch":
+    def unwrapped(self) -> GameBatch:
         """The batch itself, so that code for the other interfaces can read it too."""
         return self
 

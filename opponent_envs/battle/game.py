@@ -57,7 +57,7 @@ class Scenario(NamedTuple):
     sizes: tuple[int, int]
 
     @classmethod
-    def named(cls, name: str) -> "Scenario":
+    def named(cls, name: str) -> Scenario:
         match = re.fullmatch(rf"({'|'.join(RACES)})_([0-9]{{1,9}})_vs_([0-9]{{1,9}})", name)
         if not match:
             raise ValueError(f"a scenario is named like protoss_5_vs_5, for {', '.join(RACES)}")
@@ -163,7 +163,7 @@ class Battle(Game):
         g["keeps_history"] = self.history
         return g
 
-    def draw(self, g: Record) -> "pygame.Surface":
+    def draw(self, g: Record) -> pygame.Surface:
         from opponent_envs.battle.render import draw
 
         names = self.player_name(g, LEFT), self.player_name(g, RIGHT)

@@ -5,15 +5,15 @@ lists the left side's units, then the right side's. A unit is alive while it has
 """
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from opponent_envs.core.jit import rule
 from opponent_envs.core.record import LEFT, RIGHT, Record
 
-Unit: TypeAlias = Any  # One element of g["units"].
-Kind: TypeAlias = Any  # One row of the race's table.
+type Unit = Any  # One element of g["units"].
+type Kind = Any  # One row of the race's table.
 # Numba's `int` keeps a narrow type, and would compile a rule again for each.
 to_int: Callable[[Any], Any] = np.int64
 

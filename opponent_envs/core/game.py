@@ -105,7 +105,7 @@ class Game(Options):
         """Return the tables of a batch in which only these scripts play."""
         return self.tables()
 
-    def kernels(self, compiled: "Kernels") -> "Kernels":
+    def kernels(self, compiled: Kernels) -> Kernels:
         """Return the loops of one batch. A game that runs outside its rules wraps them."""
         return compiled
 
@@ -138,7 +138,7 @@ class Game(Options):
             raise NotSolvableError(f"the equilibrium of this {type(self).__name__} is not known")
         return Equilibrium(value=value, by_seat={}, strategy={})
 
-    def expected_rewards(self, batch: "Batch") -> Callable[[np.ndarray], np.ndarray] | None:
+    def expected_rewards(self, batch: Batch) -> Callable[[np.ndarray], np.ndarray] | None:
         """Return a way to score the batch's left side with less luck, if the game has one.
 
         From records, it gives what to credit for each action. A game's credits must have the
@@ -146,7 +146,7 @@ class Game(Options):
         """
         return None
 
-    def guests(self, name: str) -> "Guest | Mapping[Guest, float] | None":
+    def guests(self, name: str) -> Guest | Mapping[Guest, float] | None:
         """Return the opponent or mixture of this name that plays outside the compiled rules."""
         return None
 
@@ -154,7 +154,7 @@ class Game(Options):
         """Return what one game pays the left side under perfect play by both, if that is known."""
         return None
 
-    def draw(self, g: Record) -> "pygame.Surface":
+    def draw(self, g: Record) -> pygame.Surface:
         """Return the game as a picture. By default it shows the text of `describe`."""
         from opponent_envs.core.drawing import text_page, with_banner
 

@@ -5,27 +5,25 @@ import hashlib
 import inspect
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 import numpy as np
 from numba.core import cgutils
 from numba.extending import intrinsic, overload, register_jitable
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 # Without Numba's runtime a rule cannot allocate, and array views cost no reference counting.
 _OPTIONS: Any = {"_nrt": False, "error_model": "numpy"}
 DECLARED: list[Callable[..., Any]] = []  # Every rule so far, for a GPU's compiler to hear of too.
 
 
-def rule(function: Function) -> Function:
+def rule[Function: Callable[..., Any]](function: Function) -> Function:
     """Make a function callable from kernels. Python can still call it on a record."""
     DECLARED.append(function)
     return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
-def subroutine(function: Function) -> Function:
+def subroutine[Function: Callable[..., Any]](function: Function) -> Function:
     """Like `rule`, but not inlined: for a large rule with several callers, it compiles sooner."""
     DECLARED.append(function)
     return register_jitable(**_OPTIONS)(function)

@@ -54,7 +54,7 @@ class Layout:
             raise KeyError(f"no feature {name!r}; see layout.names")
         return self.names.index(name)
 
-    def difference(self, other: "Layout") -> str:
+    def difference(self, other: Layout) -> str:
         """Say where two unequal layouts part."""
         for column, (mine, theirs) in enumerate(zip_longest(self.names, other.names)):
             if mine != theirs:
@@ -67,7 +67,7 @@ class Layout:
         return {"names": list(self.names), "blocks": blocks, "coordinates": axes}
 
     @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> "Layout":
+    def from_json(cls, data: Mapping[str, Any]) -> Layout:
         blocks = {name: tuple(columns) for name, columns in data["blocks"].items()}
         return cls(tuple(data["names"]), blocks, tuple(map(tuple, data.get("coordinates", ()))))
 
@@ -80,7 +80,7 @@ class LayoutBox(spaces.Box):
         self.layout = layout
 
     @classmethod
-    def of(cls, features: Sequence[Feature]) -> "LayoutBox":
+    def of(cls, features: Sequence[Feature]) -> LayoutBox:
         def columns(flags: Iterable[bool]) -> tuple[int, ...]:
             return tuple(column for column, flag in enumerate(flags) if flag)
 
@@ -95,7 +95,7 @@ class LayoutBox(spaces.Box):
         coordinates = tuple(columns(each.axis == axis for each in features) for axis in axes)
         return cls(low, high, Layout(tuple(each.name for each in features), blocks, coordinates))
 
-    def for_team(self, size: int) -> "LayoutBox":
+    def for_team(self, size: int) -> LayoutBox:
         """Return the space of `size` members' observations laid end to end."""
         if size == 1:
             return self

@@ -9,7 +9,6 @@ An agent may state what it needs, as every `agent_zoo` learner does:
 - `check_playable()`: raises if it cannot play from a game's own observations.
 """
 
-import inspect
 import sys
 import warnings
 from collections.abc import Iterator
@@ -24,6 +23,7 @@ from gymnasium import spaces
 from opponent_envs.core.game import Game
 from opponent_envs.core.layout import LayoutBox, features_space, layout_of, misfit
 from opponent_envs.core.preprocessing import Frames, Preprocessing, Stack
+from opponent_envs.core.signatures import signature_of
 from opponent_envs.core.turn import Turn
 
 # The turn for which a seat is calling `predict`. An agent draws from it, however it is wrapped.
@@ -72,7 +72,7 @@ class ModelPolicy:
                 self.deterministic = bool(stated)
             elif self._from_sb3:
                 self.deterministic = bool(self.deterministic)
-        parameters = inspect.signature(model.predict).parameters
+        parameters = signature_of(model.predict).parameters
         open_ended = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
         self._taken = [name for name in _OFFERED if open_ended or name in parameters]
         self._masks_on_trial = open_ended and "action_masks" not in parameters

@@ -14,7 +14,7 @@ class Numbering:
         self._numbers: dict[tuple[str, bool], tuple[int, ...]] = {}
         self._holders: dict[int, Any] = {}  # The objects that get their numbers again.
 
-    def following(self, players: Sequence[tuple[str, Any]]) -> tuple["Numbering", list[int]]:
+    def following(self, players: Sequence[tuple[str, Any]]) -> tuple[Numbering, list[int]]:
         """Return the numbering after these players, and their numbers.
 
         Each is a name and an object, which is None for a script.

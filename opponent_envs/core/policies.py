@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from opponent_envs.core.turn import Turn
 from opponent_envs.core.waiting import waiting
 
 # Takes the whole batch's turn and the rows to play; returns those rows' actions.
-Policy: TypeAlias = Callable[[Turn, np.ndarray], Any]
+type Policy = Callable[[Turn, np.ndarray], Any]
 
 
 class MissingExtraError(ValueError):

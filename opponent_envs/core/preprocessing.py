@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from gymnasium import spaces
 
 from opponent_envs.core.layout import Layout, LayoutBox, features_space
 
-Frames: TypeAlias = tuple[np.ndarray, ...]  # For each stack, its earlier frames, by row.
+type Frames = tuple[np.ndarray, ...]  # For each stack, its earlier frames, by row.
 
 
 @dataclass(frozen=True, eq=False)

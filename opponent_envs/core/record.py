@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-Record: TypeAlias = Any  # One element of a structured array, indexed as g["field"].
-Tables: TypeAlias = Any  # Read-only data that all games of a batch share.
-Field: TypeAlias = tuple[str, str] | tuple[str, str, tuple[int, ...]]
+type Record = Any  # One element of a structured array, indexed as g["field"].
+type Tables = Any  # Read-only data that all games of a batch share.
+type Field = tuple[str, str] | tuple[str, str, tuple[int, ...]]
 
 LEFT, RIGHT = 0, 1
 BOTH = 2  # Where a side is asked for: the left one, then the right.

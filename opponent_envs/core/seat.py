@@ -41,7 +41,7 @@ class Seat:
     _numbering: Numbering
 
     def __init__(
-        self, game: Game, side: int, space: LayoutBox, opponent: Any, earlier: Sequence["Seat"] = ()
+        self, game: Game, side: int, space: LayoutBox, opponent: Any, earlier: Sequence[Seat] = ()
     ) -> None:
         self.given, self.is_open = opponent, opponent is None
         self.scripts: set[str] = set()  # Those that may be drawn.

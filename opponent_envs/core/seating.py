@@ -23,12 +23,12 @@ class Seating:
         self.has_former = len(seats) > 2
         self.needs_care = self.has_former or bool(self.policy_sides)  # In Python, before a step.
 
-    def with_opponent(self, opponent: Seat, records: np.ndarray) -> "Seating":
+    def with_opponent(self, opponent: Seat, records: np.ndarray) -> Seating:
         """Return the seating in which `opponent` is drawn from now on, and renumber `records`."""
         records["lineup"] += 1
         return Seating([self.seats[LEFT], opponent, *self.seats[RIGHT:]]).pruned(records)
 
-    def pruned(self, records: np.ndarray) -> "Seating":
+    def pruned(self, records: np.ndarray) -> Seating:
         """Return the seating without the seats that no game needs, and renumber `records`."""
         needed = np.zeros(len(self.seats), bool)
         needed[:2] = True

@@ -53,7 +53,7 @@ class Setup:
         """Whether it is the game that a solver knows: no fog, and no further limit on its steps."""
         return not (self.fog.active or self.episode.max_cycles)
 
-    def batch(self, size: int, left: Any = None, **more: Any) -> "Batch":
+    def batch(self, size: int, left: Any = None, **more: Any) -> Batch:
         """Make `size` such games, with `left` seated or else open."""
         from opponent_envs.core.batch import Batch
 

@@ -23,7 +23,7 @@ class Style(NamedTuple):
     values: tuple[float, ...]  # In the order of the parameters' fields.
 
 
-def read_style(game: "Game", text: str) -> Style | None:
+def read_style(game: Game, text: str) -> Style | None:
     """Return the script that the text names, or None if it names none."""
     script, listed = match.groups() if (match := _CALL.fullmatch(text)) else (text, "")
     if script not in (*game.scripts, "random"):

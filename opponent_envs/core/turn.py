@@ -26,7 +26,7 @@ class Turn:
         """Pick an action for each row, in proportion to its weights."""
         return draw(weights, self.uniforms)
 
-    def select(self, rows: np.ndarray) -> "Turn":
+    def select(self, rows: np.ndarray) -> Turn:
         """Keep the rows marked true."""
         if np.count_nonzero(rows) == len(rows):
             return self

@@ -12,12 +12,12 @@ if TYPE_CHECKING:
     from opponent_envs.core.policies import Policy
 
 
-def waiting(policy: "Policy") -> "Policy":
+def waiting(policy: Policy) -> Policy:
     """Return the policy as one whose memory stands still where it is not its turn."""
     return _Waiting(policy) if isinstance(policy, ModelPolicy) else policy
 
 
-def plain_model_policy(policy: "Policy") -> ModelPolicy | None:
+def plain_model_policy(policy: Policy) -> ModelPolicy | None:
     """Return the seated model's policy, if that model is shown each player's row as it is."""
     seated = policy.policy if isinstance(policy, _Waiting) else policy
     return seated if isinstance(seated, ModelPolicy) and seated.reads_rows_as_they_are else None

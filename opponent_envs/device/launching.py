@@ -53,7 +53,7 @@ def launcher_for(device: Any) -> Launcher:
     """Return a device's launcher, or say in a line why it has none."""
     try:
         wanted = torch.device(device)
-    except (RuntimeError, TypeError):
+    except RuntimeError, TypeError:
         wanted = torch.device("meta")
     if wanted.type == "cpu":
         return Launcher()

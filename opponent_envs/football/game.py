@@ -101,7 +101,7 @@ class _Academy(Game):
         places[-1] = scenario.ball
         return places
 
-    def draw(self, g: Record) -> "pygame.Surface":
+    def draw(self, g: Record) -> pygame.Surface:
         from opponent_envs.football.render import draw
 
         return draw(g, self.player_name(g, LEFT), self.player_name(g, RIGHT))

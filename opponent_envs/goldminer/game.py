@@ -107,7 +107,7 @@ class GoldMiner(Game):
         maps = np.array(self.maps or (), np.int16).reshape(-1, height, width)
         return maps.transpose(0, 2, 1).reshape(-1, width * height).copy()
 
-    def draw(self, g: Record) -> "pygame.Surface":
+    def draw(self, g: Record) -> pygame.Surface:
         from opponent_envs.goldminer.render import draw
 
         return draw(g, self.player_name(g, 0), self.player_name(g, 1))

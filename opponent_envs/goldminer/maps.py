@@ -90,7 +90,7 @@ def _code(value: Any, x: int, y: int) -> int:
         whole = isinstance(value, str) or code == value
         if whole and SWAMP <= code <= MAX_GOLD and not isinstance(value, bool):
             return code
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         pass
     raise ValueError(
         f"row {y}, column {x} holds {reprlib.repr(value)}; a cell is 0 (land), -1 (forest), "

@@ -2,14 +2,12 @@
 
 import copy
 import pickle
-from typing import Any, TypeVar
+from typing import Any
 
 from gymnasium.utils import EzPickle
 
-Env = TypeVar("Env")
 
-
-def faithful_copy(env: Env, memo: dict[int, Any] | None = None) -> Env:
+def faithful_copy[Env](env: Env, memo: dict[int, Any] | None = None) -> Env:
     """Like `deepcopy`, which would rebuild an `EzPickle` env from its constructor's arguments."""
     memo = {} if memo is None else memo
     inner = getattr(env, "unwrapped", env)
@@ -26,7 +24,7 @@ def _take_over(rebuilt: Any, original: Any, memo: dict[int, Any]) -> None:
         known = len(memo)
         try:
             vars(rebuilt)[name] = copy.deepcopy(value, memo)
-        except (TypeError, pickle.PicklingError):
+        except TypeError, pickle.PicklingError:
             for half_made in list(memo)[known:]:
                 del memo[half_made]
             if name not in vars(rebuilt):

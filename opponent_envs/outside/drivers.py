@@ -27,7 +27,7 @@ class Rows(NamedTuple):
     moving: np.ndarray
 
     @classmethod
-    def blank(cls, games: int, teams: int, members: int, width: int, actions: int) -> "Rows":
+    def blank(cls, games: int, teams: int, members: int, width: int, actions: int) -> Rows:
         shape = games, teams, members
         masks = np.zeros((*shape, actions), np.int8)
         masks[..., 0] = 1

@@ -142,7 +142,7 @@ class OutsideGame(Game):
         )
         return rules.template(members, widths, self.recent_actions, bool(self.history))
 
-    def draw(self, g: Record) -> "pygame.Surface":
+    def draw(self, g: Record) -> pygame.Surface:
         import pygame
 
         if (pixels := g.scene.pixels()) is None:

@@ -20,7 +20,7 @@ class Named:
     def __call__(self, turn: Turn, rows: np.ndarray) -> Any:
         return self.policy(turn, rows)
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Named":
+    def __deepcopy__(self, memo: dict[int, Any]) -> Named:
         return Named(copy.deepcopy(self.policy, memo))
 
     def __getstate__(self) -> bytes:

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Hashable
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-Agent: TypeAlias = Hashable
+type Agent = Hashable
 MASK = "action_mask"
 MAX_FEATURES = 2**20
 

@@ -5,10 +5,11 @@ import inspect
 import json
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ForwardRef, Literal
 
 from pydantic import BeforeValidator, JsonValue, PydanticUserError, TypeAdapter
 
+from opponent_envs.core.signatures import signature_of
 from opponent_envs.outside.reading import Agent
 
 Outcome = Callable[[Any, Mapping[Agent, float]], float]
@@ -34,7 +35,7 @@ class Recipe:
         try:
             signature = inspect.signature(self.make_env, eval_str=True)
         except NameError:  # An annotation that only a type checker can resolve.
-            signature = inspect.signature(self.make_env)
+            signature = signature_of(self.make_env)
         return {
             name: each
             for name, each in signature.parameters.items()
@@ -43,7 +44,7 @@ class Recipe:
 
     def takes(self, name: str) -> bool:
         """Tell whether `make_env` can be given this keyword."""
-        parameters = inspect.signature(self.make_env).parameters
+        parameters = signature_of(self.make_env).parameters
         return name in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values())
 
     def option_fields(self, reserved: Collection[str]) -> dict[str, Any]:
@@ -68,14 +69,14 @@ class Recipe:
 def _is_json(value: Any) -> bool:
     try:
         json.dumps(value, allow_nan=False)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return False
     return True
 
 
 def _type_of(parameter: inspect.Parameter | None, default: Any) -> Any:
     stated = parameter.annotation if parameter else inspect.Parameter.empty
-    if stated not in (inspect.Parameter.empty, Any) and not isinstance(stated, str):
+    if stated not in (inspect.Parameter.empty, Any) and not isinstance(stated, str | ForwardRef):
         with contextlib.suppress(PydanticUserError, ValueError):
             adapter: TypeAdapter = TypeAdapter(stated)
             adapter.json_schema()

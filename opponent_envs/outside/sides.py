@@ -24,7 +24,7 @@ class Side:
     total_width: int  # Of the members' observations without padding.
 
     @classmethod
-    def of(cls, env: Any, members: Sequence[Agent]) -> "Side":
+    def of(cls, env: Any, members: Sequence[Agent]) -> Side:
         action_count = max(int(discrete_actions(env, agent).n) for agent in members)
         boxes = [
             flat_box(without_mask(env.observation_space(agent)), f"the observation of {agent}")

@@ -40,7 +40,7 @@ _columns = cache(Columns)
 
 
 @cache
-def _table(variant: type["Poker"]) -> np.ndarray:
+def _table(variant: type[Poker]) -> np.ndarray:
     return node_table(variant.tree, variant.script_terms())
 
 
@@ -98,7 +98,7 @@ class Poker(Game):
     def tables(self) -> Tables:
         return _table(type(self))
 
-    def _solver(self) -> "Solver":
+    def _solver(self) -> Solver:
         from opponent_envs.poker.solver import Solver
 
         return Solver(self)
@@ -115,10 +115,10 @@ class Poker(Game):
     def equilibrium_value(self) -> float:
         return self.equilibrium().value
 
-    def expected_rewards(self, batch: "Batch") -> Callable[[np.ndarray], np.ndarray] | None:
+    def expected_rewards(self, batch: Batch) -> Callable[[np.ndarray], np.ndarray] | None:
         return self._solver().expected_rewards(batch)
 
-    def draw(self, g: Record) -> "pygame.Surface":
+    def draw(self, g: Record) -> pygame.Surface:
         from opponent_envs.poker.render import draw
 
         return draw(g, self.tree, self.player_name(g, LEFT), self.player_name(g, RIGHT))

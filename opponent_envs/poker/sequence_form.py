@@ -33,7 +33,7 @@ class Visits(NamedTuple):
     other_sequence: np.ndarray
     chips: np.ndarray  # What the seat wins, if the hand is over.
 
-    def where(self, marked: np.ndarray) -> "Visits":
+    def where(self, marked: np.ndarray) -> Visits:
         return Visits(*(column[marked] for column in self))
 
 

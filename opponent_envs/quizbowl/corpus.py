@@ -71,7 +71,7 @@ class Traces:
         )
 
     @classmethod
-    def load(cls, folder: Path) -> "Traces":
+    def load(cls, folder: Path) -> Traces:
         path = folder / TRACES_FILE
         lengths, splits, changes, correct = _read(
             path, lengths=(np.int32, 1), splits=(np.uint8, 1), changes=(np.uint8, 3),
@@ -107,7 +107,7 @@ class Texts:
         )
 
     @classmethod
-    def load(cls, folder: Path, traces: Traces) -> "Texts":
+    def load(cls, folder: Path, traces: Traces) -> Texts:
         path = folder / TEXTS_FILE
         encoded, guesses = _read(path, json=(np.uint8, 1), guesses=(np.int32, 2))
         document = json.loads(encoded.tobytes())

@@ -93,7 +93,7 @@ class QuizBowl(Game):
         names = [self.player_name(g, side) for side in range(2)]
         return scene.scene(g, self._split(), names, has_texts=self.data is not None)
 
-    def draw(self, g: Record) -> "pygame.Surface":
+    def draw(self, g: Record) -> pygame.Surface:
         from opponent_envs.quizbowl.render import draw
 
         return draw(self._scene(g))

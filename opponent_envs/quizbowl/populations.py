@@ -1,13 +1,13 @@
 """Populations of simulated players: when they buzz, and how often they are right."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from opponent_envs.core.jit import rule
 
-Numbers: TypeAlias = Any  # One number in a kernel, or an array of them outside.
-Maths: TypeAlias = Any  # `math` in a kernel, since CUDA has no ufuncs, or `np` for arrays.
+type Numbers = Any  # One number in a kernel, or an array of them outside.
+type Maths = Any  # `math` in a kernel, since CUDA has no ufuncs, or `np` for arrays.
 
 POOL_SIZE = 8192
 MAX_PAST = 100  # A player has answered 0 to this many questions, log-uniformly.

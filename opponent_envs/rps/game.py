@@ -74,7 +74,7 @@ class RockPaperScissors(Game):
             raise ValueError(f"unknown bot {name!r}; the bots are {known}")
         return bots[name]
 
-    def draw(self, g: Record) -> "pygame.Surface":
+    def draw(self, g: Record) -> pygame.Surface:
         from opponent_envs.rps.render import draw
 
         return draw(g, self.player_name(g, LEFT), self.player_name(g, RIGHT))

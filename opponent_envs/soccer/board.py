@@ -47,7 +47,7 @@ class Board:
     Two further numbers are the left side's goal and the right side's.
     """
 
-    def __init__(self, game: "Soccer") -> None:
+    def __init__(self, game: Soccer) -> None:
         cells = (game.width - 2, game.height)
         if (count := game.situation_count) > MAX_SITUATIONS:
             raise ValueError(f"this pitch has {count:,} situations; at most {MAX_SITUATIONS:,} fit")

@@ -119,7 +119,7 @@ class Soccer(Game):
     def equilibrium_value(self) -> float | None:
         return 0.0 if self.kick_off == "coin" else None  # The coin makes the game symmetric.
 
-    def draw(self, g: Record) -> "pygame.Surface":
+    def draw(self, g: Record) -> pygame.Surface:
         from opponent_envs.soccer.render import draw
 
         return draw(g, self.player_name(g, 0), self.player_name(g, 1))

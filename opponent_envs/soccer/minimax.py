@@ -16,7 +16,7 @@ _TOLERANCE = 1e-9
 
 
 @lru_cache(maxsize=4)
-def minimax_table(game: "Soccer") -> np.ndarray:
+def minimax_table(game: Soccer) -> np.ndarray:
     """Return (step, situation, action). A 1 marks each action that is optimal by itself."""
     board = Board(game)
     table = np.empty((board.steps, board.count, ACTION_COUNT), np.float32)

@@ -84,7 +84,7 @@ def _can_be_pickled(game: type) -> bool:
     """Tell whether pickle can name the class, as it cannot one that a function has made."""
     try:
         pickle.dumps(game)
-    except (pickle.PicklingError, AttributeError):
+    except pickle.PicklingError, AttributeError:
         return False
     return True
 

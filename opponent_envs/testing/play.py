@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -15,7 +15,7 @@ from opponent_envs.core.record import LEFT, RIGHT
 from opponent_envs.registry import find, make_vec_env
 from opponent_envs.testing.subject import require
 
-Episodes: TypeAlias = dict[str, np.ndarray]
+type Episodes = dict[str, np.ndarray]
 
 
 def make_pettingzoo(kind: str, env_id: str, **options: Any) -> Any:

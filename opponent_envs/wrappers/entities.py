@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -22,4 +22,4 @@ class Entity:
     targeted_by: Sequence[int] = ()
 
 
-Entities: TypeAlias = Mapping[Any, Sequence[Entity]]
+type Entities = Mapping[Any, Sequence[Entity]]

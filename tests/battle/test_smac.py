@@ -8,6 +8,7 @@ from gymnasium.error import ResetNeeded
 from numpy.testing import assert_equal
 
 from opponent_envs import battle_v0
+from opponent_envs.adapters import smac
 from opponent_envs.adapters.smac import EPyMARLEnv, SMACEnv
 
 
@@ -95,6 +96,8 @@ def test_a_seed_holds_in_any_pool_while_a_runners_workers_differ():
     here, forking = first_state(0), multiprocessing.get_context("fork")
     with forking.Pool(1) as pool, ProcessPoolExecutor(1, forking) as executor:
         assert pool.apply(first_state, [0]) == executor.submit(first_state, 0).result() == here
+    with multiprocessing.Pool(1) as pool:  # By default, its workers come from a fork server.
+        assert pool.apply(smac._seed_in_this_process, [7]) == 7
     starts = forking.Queue()
     for _ in range(2):
         worker = forking.Process(target=lambda: starts.put(first_state(np.int64(0))))

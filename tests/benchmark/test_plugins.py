@@ -188,7 +188,7 @@ torch.manual_seed(0)
 net = torch.nn.Linear(2, 2)
 def helper(x, scale=2): return x * RATE * scale
 class Player:
-    kinds = {"a", "b"}
+    kinds: set[str] = {"a", "b"}
     def __init__(self, bias): self.bias = bias
     @property
     def size(self): return 5

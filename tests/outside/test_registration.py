@@ -48,6 +48,22 @@ def test_parameters_become_checked_options(register):
             gym.make(env_id, **options)
 
 
+def test_annotations_may_name_what_only_a_type_checker_imports(register):
+    def make(rounds: int = 3, stake: Unknown = 1.0, marks: list[Unknown] | None = None):  # noqa: F821
+        return Guess(rounds, stake)
+
+    class Player:
+        def predict(self, observation: Unknown, **others):  # noqa: F821
+            return np.zeros(len(observation), int), None
+
+    class Mine(agent_zoo.MAPPO):
+        def __init__(self, *arguments, extra: Unknown = 1, **settings):  # noqa: F821
+            super().__init__(*arguments, **settings)
+
+    env = make_vec_env(register(make), rounds="1", stake=2.0, marks=[1], opponent=Player())
+    assert Mine("MlpPolicy", env, extra=2, n_steps=4).learn(4)._episode_num == 4
+
+
 def test_an_option_may_change_the_sides(register):
     env_id = register(simple_tag_v4.parallel_env, "adversary_*", num_adversaries=2)
     assert gym.make(env_id).action_space == spaces.MultiDiscrete([5, 5])
