@@ -88,7 +88,7 @@ def test_each_game_draws_one_of_the_maps():
         ("[[0, -1]]", "no gold"),
         ("[[]]", "1 to 128"),
         (json.dumps([[50] * 129]), "129 x 1.*1 to 128"),
-        ("[" * 10**5, "recursion"),
+        ("[" * 10**5, "decoding a JSON array"),
         (" " * 2**21, "at most 1,048,576 bytes"),
     ],
     ids=lambda text: text[:20],

@@ -163,7 +163,7 @@ def test_spreadsheet_habits_change_nothing(
         ("q.csv", "text,answer\n", "no usable question"),
         ("q.csv", "text,answer\n" + "w " * 1001 + ",a", "longer than 1,000 words: 1"),
         ("q.json", '{"questions": [{"text": "a"', "not valid JSON"),
-        ("q.json", "[" * 100_000, "recursion"),
+        ("q.json", "[" * 100_000, "decoding a JSON array"),
         ("q.jsonl", "x" * 2**21, "line is longer"),
         ("q.jsonl", '{"clue": "a"}', "no text: 1"),
         ("q.xlsx", "PK", "must end in .csv"),
