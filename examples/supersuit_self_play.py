@@ -15,7 +15,10 @@ venv = supersuit.concat_vec_envs_v1(both_seats, 16, base_class="stable_baselines
 venv.venv.reset(seed=0)
 set_random_seed(0)
 
-model = PPO("MlpPolicy", venv, 3e-3, n_steps=64, batch_size=512, n_epochs=4, gamma=0.95)
+# Without the entropy bonus, self-play can settle on habits that do little against a stranger.
+model = PPO(
+    "MlpPolicy", venv, 3e-3, n_steps=64, batch_size=512, n_epochs=4, gamma=0.95, ent_coef=0.03
+)
 print("before", agent_zoo.evaluate(model, GAME, 500, opponent="random", **OPTIONS).mean_reward)
 model.learn(80_000)
 print("after", agent_zoo.evaluate(model, GAME, 500, opponent="random", **OPTIONS).mean_reward)
