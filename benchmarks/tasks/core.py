@@ -1,6 +1,6 @@
 """The tables of docs/results/leaderboard.md. As a command, it ships each task's best agent.
 
-Usage: python -m benchmarks.tasks.core RUNS
+Usage: python -m benchmarks.tasks.core RUNS, once those are collected. Only RUNS has weights.
 """
 
 import sys
@@ -8,12 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from agent_zoo.benchmark.entries import find_entries
+from agent_zoo.benchmark.entries import FILE_NAME, find_entries, read_entry
 from agent_zoo.benchmark.ranking import Ranking, in_percent
 from agent_zoo.registry import CORE_SUITE
 from agent_zoo.runs.folder import RunFolder
 from agent_zoo.runs.over_seeds import with_margin
 from agent_zoo.runs.report import markdown_table
+from agent_zoo.runs.sources import PRETRAINED
 from benchmarks import RESULTS
 from benchmarks.collect import ship
 
@@ -58,7 +59,11 @@ def best_entry(groups):
 
 
 if __name__ == "__main__":
-    runs = Path(sys.argv[1])
     for task in CORE_SUITE:
-        best = best_entry(find_entries(runs / task)[task])
-        ship(RunFolder(runs / task / best.agent / f"seed-{best.seed}"), f"{task}/best")
+        best = best_entry(find_entries(RESULTS / "core" / task)[task])
+        for file in Path(sys.argv[1], task).rglob(FILE_NAME):
+            if (entry := read_entry(file)).version == best.version and entry.seed == best.seed:
+                ship(RunFolder(file.parent), f"{task}/best")
+        shipped = RunFolder(PRETRAINED / task / "best").config()
+        if (shipped.agent, shipped.seed) != (best.agent, best.seed):
+            print(f"{task}: train seed {best.seed} of {best.agent} again, to ship it")
