@@ -47,7 +47,6 @@ if TYPE_CHECKING:
     from opponent_envs.core.styles import read_style as read_style
     from opponent_envs.core.styles import written as written
     from opponent_envs.core.turn import Turn as Turn
-    from opponent_envs.device.graph import Graph as Graph
     from opponent_envs.outside.copies import faithful_copy as faithful_copy
     from opponent_envs.outside.drivers import ParallelDriver as ParallelDriver
     from opponent_envs.outside.drivers import Rows as Rows
@@ -96,7 +95,6 @@ _MODULES = {
     "team_action_space": "core.models",
     "TERMINATED": "core.record",
     "TRUNCATED": "core.record",
-    "Graph": "device.graph",
     "faithful_copy": "outside.copies",
     "ParallelDriver": "outside.drivers",
     "Rows": "outside.drivers",

@@ -36,7 +36,7 @@ TestSettings = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME=VALUE", help="A game option for the tests alone."),
 ]
-Device = Annotated[str, typer.Option(help="cpu, cuda, or auto: a GPU where that is the faster.")]
+Device = Annotated[str, typer.Option(help="The torch device.")]
 Seeds = Annotated[int, typer.Option(min=1, max=10_000, help="How many seeds.")]
 Jobs = Annotated[int | None, typer.Option(min=1, help="Runs at once; one a core.")]
 Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Train on this Ray cluster.")]
@@ -115,7 +115,7 @@ def train(
     evaluate_with: TestSettings = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with the run in --out.")] = False,
     threads: Annotated[int, typer.Option(min=1, max=1024, help="Torch's threads.")] = 1,
-    device: Device = "auto",
+    device: Device = "cpu",
 ) -> None:
     """Train one agent. Other options go to the game, as in --width 9."""
     from agent_zoo.runs.config import plan

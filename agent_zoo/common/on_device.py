@@ -1,7 +1,5 @@
-"""Random draws and matrix products on a device."""
+"""Random draws on a device."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -24,14 +22,3 @@ class DeviceDraws:
 
     def permutation(self, count: int) -> Tensor:
         return self.random(count).argsort()
-
-
-@contextmanager
-def tensor_cores() -> Iterator[None]:
-    """Let a GPU multiply float32 matrices in TF32, as JAX does by default."""
-    matmul = torch.backends.cuda.matmul
-    before, matmul.fp32_precision = matmul.fp32_precision, "tf32"
-    try:
-        yield
-    finally:
-        matmul.fp32_precision = before

@@ -81,7 +81,7 @@ class Learner(Scheduled):
         :param policy: one of the class's `policies`, such as "MlpPolicy".
         :param env: `make_vec_env(..., per_agent=True)`, a Gymnasium env, a PettingZoo parallel
             env, a `PettingZooTeam`, or for a team learner `make_batch(..., device=)`.
-        :param device: by default the games' own: the CPU, unless they are a batch on a GPU.
+        :param device: by default that of the games.
         :param learning_rate: a number, an SB3 schedule or a `Decay`; by default `default_rate`.
         """
         if policy not in self.policies:

@@ -150,7 +150,6 @@ class MAPPO(TeamLearner):
 
     settings_class: ClassVar[type[Any]] = PPOSettings
     default_rate = Decay(3e-3, 8000)
-    _carried = (*TeamLearner._carried, "_critic_hidden")
     settings: PPOSettings
     policy: ActorCritic
 

@@ -129,10 +129,6 @@ class QMIX(TeamLearner):
         )
         return ChunkReplay(steps, self._chunk(blank, hidden))
 
-    @property
-    def _repeats_exactly(self) -> bool:
-        return not self.settings.replay
-
     def start(self, continued: bool) -> None:
         self.policy.every_row = bool(self._resident)
         if not self.settings.replay:

@@ -12,12 +12,11 @@ from stable_baselines3.common.callbacks import BaseCallback
 from torch import Tensor
 from torch.utils._pytree import tree_leaves
 
-from agent_zoo.common.on_device import DeviceDraws, tensor_cores
+from agent_zoo.common.on_device import DeviceDraws
 from agent_zoo.common.optimizers import finite_loss
 from agent_zoo.common.soap import Soap
 from agent_zoo.common.tensor_team import TensorReader, TensorTeam
-from agent_zoo.common.tracing import is_all_ours
-from opponent_envs.toolkit import LEFT, Graph
+from opponent_envs.toolkit import LEFT
 
 if TYPE_CHECKING:
     from agent_zoo.learners.team import TeamLearner
@@ -26,22 +25,17 @@ _LOSS = "loss"  # Among the figures: the mean of all, only to see that it is fin
 
 
 class Resident:
-    """Serves one call of `learn`. On a GPU, the rollout and the update are a CUDA graph each.
-
-    A graph would freeze what a user's code reads in Python, so with any of that it runs eagerly.
-    """
+    """Serves one call of `learn`. Neither a rollout nor an update reads from the device."""
 
     def __init__(self, learner: TeamLearner, team: TensorTeam) -> None:
         self._learner, self._games, self._device = learner, team.tensors.games, team.tensors.device
         replaced = any(isfunction(getattr(type(learner), name, None)) for name in vars(learner))
-        self._ours = type(learner).__module__.startswith("agent_zoo.") and not replaced
+        ours = type(learner).__module__.startswith("agent_zoo.") and not replaced
         by_game = getattr(learner.settings, "per_game_returns", False)
-        self.reader = TensorReader(team, by_game, dense=self._ours)
+        self.reader = TensorReader(team, by_game, dense=ours)
         self.draws = DeviceDraws(learner.rng, self._device)
         self._varying: dict[str, tuple[Callable[[], float], Tensor]] = {}
         self._figures: dict[tuple[str, bool], list[Tensor]] = defaultdict(list)
-        self._recorded_for: Any = None
-        self._optimizer_state = learner.policy.optimizer.state
 
     def varying(self, name: str, value: Callable[[], float]) -> Tensor:
         """Return a tensor that holds `value()`, as it is at the start of each rollout or update."""
@@ -57,40 +51,17 @@ class Resident:
         self.note(_LOSS, loss)
         return loss.detach()
 
-    def _prepare(self) -> None:
-        """Whenever something has changed, take a round eagerly, and record the next one."""
-        learner = self._learner
-        self._were_weights_loaded()
-        ours = self._ours and is_all_ours(learner.policy) and not learner.reward_bonus
-        possible = ours and learner._repeats_exactly and self._games.never_waits
-        now = possible, self._games.version, learner.settings
-        self._record = now == self._recorded_for and possible and self._device.type == "cuda"
-        if now != self._recorded_for:
-            self._recorded_for, generator = now, self.draws.generator
-            self._rollout, self._update = (
-                Graph(self._play, generator),
-                Graph(self._train, generator),
-            )
-
-    def _were_weights_loaded(self) -> bool:
-        """Tell whether a callback has loaded some, and if so drop what was recorded."""
-        before, self._optimizer_state = self._optimizer_state, self._learner.policy.optimizer.state
-        if loaded := before is not self._optimizer_state:
-            self._recorded_for = None
-        return loaded
-
-    def _run(self, graph: Graph) -> Any:
+    def _run(self, work: Callable[[], Any]) -> Any:
         for value, tensor in self._varying.values():
             tensor.fill_(value())
-        return graph(self._record)
+        return work()
 
     def collect(self, callback: BaseCallback) -> bool:
         """Play a whole rollout, and then tell the callback of each of its steps."""
         learner, games = self._learner, self._games.size
         learner._note_progress()
         callback.on_rollout_start()
-        self._prepare()
-        endings, narrowed = self._run(self._rollout)
+        endings, narrowed = self._run(self._play)
         self._note_episodes(endings, narrowed)
         agents = learner.shape.agents
         for dones in learner._per_row(endings[:, 0].view(-1, games) > 0).cpu().numpy():
@@ -106,7 +77,6 @@ class Resident:
     def _play(self) -> tuple[Tensor, Tensor]:
         """Return each step's endings, and whether the masks have narrowed a choice."""
         learner, endings, masks = self._learner, list[Tensor](), []
-        carried = {name: getattr(learner, name) for name in learner._carried}
         for _ in range(learner.settings.n_steps):
             observations = learner._observations
             actions = learner.act(observations)
@@ -120,12 +90,7 @@ class Resident:
             played, outcomes = self._games.played, results[3][LEFT]
             endings += played.ended, played.returns[:, LEFT], played.lengths, outcomes
             masks.append(observations.masks)
-        # A replay starts from the tensors that the recording started from.
         allowed = torch.stack(masks).sum(2)
-        latest = tree_leaves({name: getattr(learner, name) for name in carried})
-        for first, last in zip(tree_leaves(carried), latest):
-            first.copy_(last)
-        vars(learner).update(carried)
         columns = torch.stack([torch.cat(endings[k::4]).double() for k in range(4)], 1)
         return columns, ((allowed > 1) & (allowed < learner.shape.actions)).any()
 
@@ -144,16 +109,13 @@ class Resident:
     def update(self) -> None:
         """Train on the rollout. If a loss is not finite, the whole update is taken back."""
         learner, optimizer = self._learner, self._learner.policy.optimizer
-        if self._were_weights_loaded():  # The rollout is another policy's.
-            learner.start(continued=True)
-            return
         updates, stepped = learner._n_updates, set(optimizer.state)
         changing = [*learner.policy.parameters(), *learner.policy.buffers()]
         changing += tree_leaves([*optimizer.state.values()])
         with torch.no_grad():
             before = torch._foreach_mul(floats := [t for t in changing if t.is_floating_point()], 1)
-        with self._recordable(optimizer), tensor_cores():
-            names, figures, count = self._run(self._update)
+        with self._without_reads(optimizer):
+            names, figures, count = self._run(self._train)
         figures = dict(zip(names, figures.tolist()))
         try:
             finite_loss(torch.tensor(figures.pop((_LOSS, False), 0.0)), learner.num_timesteps)
@@ -170,11 +132,10 @@ class Resident:
             optimizer.change_due_bases(updates, learner._n_updates)
 
     @contextmanager
-    def _recordable(self, optimizer: torch.optim.Optimizer) -> Iterator[None]:
+    def _without_reads(self, optimizer: torch.optim.Optimizer) -> Iterator[None]:
         self._rate = (group := optimizer.param_groups[0])["lr"]
         rate = self.varying("learning_rate", lambda: self._rate)
-        group.update(lr=rate, capturable=isinstance(optimizer, Soap) or self._device.type == "cuda")
-        optimizer._warned_capturable_if_run_uncaptured = True
+        group.update(lr=rate, capturable=isinstance(optimizer, Soap))
         try:
             yield
         finally:

@@ -59,7 +59,6 @@ class TeamLearner(Learner):
     settings_class: ClassVar[type[Any]] = TeamSettings
     policies: ClassVar[tuple[str, ...]] = ("MlpPolicy", "GruPolicy")
     reads_states = plays_on_device = True
-    _carried: ClassVar[tuple[str, ...]] = ("_memory", "_observations")  # From step to step.
     _resident: Resident | None = None  # While it learns from a batch on a device.
     policy: TeamPolicy
     _novelty: NoveltyBonus
@@ -128,11 +127,6 @@ class TeamLearner(Learner):
     @property
     def _draws(self) -> Any:
         return self._resident.draws if self._resident else self.rng
-
-    @property
-    def _repeats_exactly(self) -> bool:
-        """Whether every round does the same operations on the same memory."""
-        return True
 
     def _collecting(self, *arguments: Any, **keywords: Any) -> Generator[None]:
         try:

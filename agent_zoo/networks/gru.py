@@ -67,19 +67,6 @@ class _Recurrence(torch.autograd.Function):
         return by_gates, carried, by_weight, by_bias, None, None
 
 
-def _fused(
-    driven: Tensor, memory: Tensor, weight: Tensor, bias: Tensor, sizes: list[int], kept: Any
-) -> Tensor:
-    """Run the kernel that torch's own cell has on a GPU, where all of a step's gates are one."""
-    memories = []
-    for step, part in enumerate(driven.split(sizes)):
-        before = memory if len(part) == len(memory) else memory[: len(part)]
-        recurrent = linear(before, weight, bias)
-        memories.append(torch.ops.aten._thnn_fused_gru_cell(part, recurrent, before)[0])
-        memory = memories[-1] if kept is None else memories[-1] * kept[step]
-    return torch.cat(memories) if len(sizes) > 1 else memories[0]
-
-
 class GRU(nn.GRUCell):
     """Torch's cell, with its weights and its results."""
 
@@ -99,8 +86,6 @@ class GRU(nn.GRUCell):
         driven = linear(inputs, self.weight_ih, self.bias_ih)
         recurrent = [each.to(driven.dtype) for each in (memory, self.weight_hh, self.bias_hh)]
         kept = None if dones is None else (~dones[..., None]).to(driven.dtype)
-        if driven.is_cuda:
-            return _fused(driven, *recurrent, sizes or [len(driven)], kept)  # type: ignore[call-arg,arg-type]
         if sizes is None:
             return _step(driven, *recurrent)[0]
         return _Recurrence.apply(driven, *recurrent, sizes, kept)

@@ -14,7 +14,6 @@ from stable_baselines3.common.logger import Logger
 
 import opponent_envs
 from agent_zoo.common.encoding import decode
-from agent_zoo.common.gym_team import team_env
 from agent_zoo.common.seeds import Purpose, env_seed
 from agent_zoo.evaluation.scores import play_games, score_games, seated
 from agent_zoo.learners.base import Learner
@@ -24,7 +23,6 @@ from agent_zoo.populations.self_play import SelfPlay
 from agent_zoo.populations.variations import with_variations
 from agent_zoo.registry import find_agent
 from agent_zoo.runs.config import RunConfig
-from agent_zoo.runs.devices import chosen_device, plays_on_device
 from agent_zoo.runs.folder import Result, RunFolder
 from agent_zoo.runs.loading import training_game
 from agent_zoo.runs.metrics import Epoch
@@ -39,7 +37,6 @@ _VALIDATION_GAMES = 1000  # At most, each way, to choose how the final agent pla
 def build_model(config: RunConfig, device: str = "cpu", opponent: Any = None) -> Any:
     """Make the untrained model on its env, against the config's opponent unless given one."""
     algorithm = find_agent(config.agent).algorithm_class
-    device = chosen_device(config, device)
     arguments = {name: decode(value, name) for name, value in config.arguments.items()}
     opponent = config.opponent_with({}) if opponent is None else opponent
     if count := config.variations:
@@ -47,13 +44,7 @@ def build_model(config: RunConfig, device: str = "cpu", opponent: Any = None) ->
     options = {"opponent": opponent, **config.env_options}
     if algorithm.needs_labels(arguments):
         options["labels"] = True
-    env: Any
-    if plays_on_device(config, device):
-        env = team_env(
-            opponent_envs.make_batch(config.game, config.n_envs, device=device, **options)
-        )
-    else:
-        env = opponent_envs.make_vec_env(config.game, config.n_envs, per_agent=True, **options)
+    env = opponent_envs.make_vec_env(config.game, config.n_envs, per_agent=True, **options)
     derived = algorithm.run_arguments(env.num_envs, config.update_interval)
     _check_names(algorithm, arguments, {*_SET_BY_THE_RUN, *derived})
     policy = decode(config.policy, "policy")

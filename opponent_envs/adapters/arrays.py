@@ -171,7 +171,7 @@ def make_batch(
     :param n: how many games.
     :param seed: seeds the first `reset`. None takes new entropy.
     :param player: who plays the left side, in any form that `opponent` takes. None leaves it open.
-    :param device: "cuda" or "cpu": keep the games there, and take and return torch tensors.
+    :param device: "cpu": keep the games in torch tensors, and take and return tensors.
     :param options: `opponent`, which plays the right side: by default the game's usual one, and
         None leaves it open. Also `match_length`, `max_cycles`, `switch_per_game`,
         `switch_per_step`, `adaptive`, `reveal_opponent`, `sight`, `detection`, `noise`,

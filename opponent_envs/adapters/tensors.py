@@ -23,7 +23,7 @@ def runs_on_devices(game: type[Game]) -> bool:
 
 
 class TensorBatch(GameBatch):
-    """A `GameBatch` on a torch device. `step` can be recorded in a CUDA graph, if `never_waits`."""
+    """A `GameBatch` on a torch device."""
 
     def __init__(
         self, game: str, n: int, seed: int | None, player: Any, device: Any, **options: Any
@@ -45,11 +45,6 @@ class TensorBatch(GameBatch):
 
     def __getstate__(self) -> None:
         raise TypeError("a batch on a device cannot be pickled or copied: make another")
-
-    @property
-    def never_waits(self) -> bool:
-        """Whether a step leaves everything to the device: no opponent is asked from Python."""
-        return self.games.never_waits
 
     def set_opponent(self, opponent: Any) -> None:
         self.games.set_opponent(opponent)
@@ -80,10 +75,7 @@ class TensorBatch(GameBatch):
             got = f"{actions.dtype} of shape {tuple(actions.shape)}"
             raise ValueError(f"actions must be integers of shape {shape}, not {got}")
         actions = actions.to(self.device, torch.int64)
-        allowed = (actions == actions.clamp(0, self.action_counts[side] - 1)).all()
-        if allowed.is_cuda and torch.cuda.is_current_stream_capturing():
-            torch._assert_async(allowed, "an action is out of range")
-        elif not allowed:
+        if (actions != actions.clamp(0, self.action_counts[side] - 1)).any():
             self.batch.check_range(side, actions.cpu().numpy(), f"the {SIDE_NAMES[side]} side")
         return actions
 

@@ -1,1 +1,1 @@
-"""Batches whose records lie in torch tensors, and whose rules run there: on a GPU or the CPU."""
+"""Batches whose records lie in torch tensors, and whose rules run there, a thread for each game."""

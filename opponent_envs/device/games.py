@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from gymnasium.error import ResetNeeded
 from torch import Tensor
-from torch.utils._pytree import tree_map_only
 
 from opponent_envs.core.batch import Batch
 from opponent_envs.core.jit import source_digest
@@ -15,15 +14,12 @@ from opponent_envs.core.options import Fog
 from opponent_envs.core.record import LEFT, RIGHT, RUNNING, TERMINATED, TRUNCATED
 from opponent_envs.core.streams import game_keys
 from opponent_envs.core.turn import Turn
-from opponent_envs.device.graph import Graph
 from opponent_envs.device.launching import Launcher
 from opponent_envs.device.players import Players
 from opponent_envs.device.records import Records
 from opponent_envs.device.threads import ANSWER, PLAY, REPLY, build_threads
 
 MAX_GAMES = 2**22
-_STEPS_BEFORE_RECORDING = 8
-_MAX_REPLAYED_FLOATS = 2**26  # Of observations. Beyond, copying them out costs more than it saves.
 _SETTINGS = ("step_limit", "fogged", "sight", "detection", "noise")  # Those that may be changed.
 
 
@@ -43,7 +39,7 @@ class Played(NamedTuple):
     actions: Tensor  # (game, side, member)
     returns: Tensor  # (game, side)
     lengths: Tensor
-    views: dict[int, Views]  # By side, until the next step. Only ended games' rows mean anything.
+    views: dict[int, Views]  # By side. Only ended games' rows mean anything.
 
 
 class DeviceGames:
@@ -64,10 +60,7 @@ class DeviceGames:
         self._digest = digest and source_digest([build_threads.__wrapped__], digest)
         self._seeded = False
         self._fog: Fog | None = None  # The fog that the running games began under.
-        floats = size * max(batch.team_sizes) * len(batch.spaces[LEFT].layout)
-        self._replays = self.device.type == "cuda" and floats <= _MAX_REPLAYED_FLOATS
         self.players = Players(batch, self.records)
-        self.version = 0  # Grows whenever a recorded graph of its steps becomes wrong.
         self._take_seating()
 
     def _zeros(self, *shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
@@ -80,9 +73,8 @@ class DeviceGames:
         seating, upload = self.batch.seating, self._launcher.upload
         tables = self.batch.game.tables_for(seating.scripts)
         self._tables = tuple(map(upload, tables)) if isinstance(tables, tuple) else upload(tables)
-        self._lineups, self.version = upload(seating.lineups), self.version + 1
+        self._lineups = upload(seating.lineups)
         self.players.take_seating()
-        self._graph, self._steps = Graph(self._cycle), 0
 
     def set_opponent(self, opponent: Any) -> None:
         columns = np.zeros(self.size, [(name, "i8") for name in ("lineup", "status", "matches")])
@@ -142,24 +134,10 @@ class DeviceGames:
         slots = self.actions[side, :, :members]
         slots[:] = self.players.actions(side, turn, numbers[1]).view_as(slots)
 
-    @property
-    def never_waits(self) -> bool:
-        """Whether a step can be recorded as a CUDA graph."""
-        return self.players.are_on_device and not self.batch.awaits_replies
-
     def step(self) -> tuple[Any, ...]:
-        """Play `actions`, restart what ends, and return a `Step`'s fields, with rows of players.
-
-        Starting its kernels takes Python a millisecond, so a small batch replays them as a graph.
-        """
+        """Play `actions`, restart what ends, and return a `Step`'s fields, with rows of players."""
         self.require_reset()
-        if not (self._replays and self.never_waits) or torch.cuda.is_current_stream_capturing():
-            results, self.played = self._cycle()
-            return results
-        self._steps += 1
-        results, played = self._graph(record=self._steps > _STEPS_BEFORE_RECORDING)
-        results, kept = tree_map_only(Tensor, Tensor.clone, (results, played._replace(views={})))
-        self.played = kept._replace(views=played.views)
+        results, self.played = self._cycle()
         return results
 
     def open_views(self) -> tuple[Any, ...]:

@@ -12,7 +12,7 @@ from opponent_envs.core.jit import kernel
 
 
 class Launcher:
-    """Runs threads over tensors on the CPU. `cuda.Launcher` does so on a GPU."""
+    """Runs threads over tensors on the CPU."""
 
     device = torch.device("cpu")
 
@@ -51,22 +51,6 @@ def _loop(thread: Callable[..., None], digest: str | None) -> Callable[..., None
 
 def launcher_for(device: Any) -> Launcher:
     """Return a device's launcher, or say in a line why it has none."""
-    try:
-        wanted = torch.device(device)
-    except RuntimeError, TypeError:
-        wanted = torch.device("meta")
-    if wanted.type == "cpu":
-        return Launcher()
-    if wanted.type != "cuda":
-        raise ValueError(f'the games run on the device "cpu" or "cuda", not {device!r}')
-    if not torch.cuda.is_available():
-        raise ValueError(f"cannot use the device {device!r}: torch finds no CUDA GPU")
-    if wanted.index:
-        raise ValueError('the games run on "cuda:0": choose that GPU with CUDA_VISIBLE_DEVICES')
-    try:
-        from opponent_envs.device import cuda
-    except ImportError as error:
-        raise ValueError(
-            f'the games need numba-cuda on a GPU: pip install ".[cuda]" ({error})'
-        ) from error
-    return cuda.Launcher()
+    if str(device) != "cpu":
+        raise ValueError(f'cannot use the device {device!r}: so far the games run only on "cpu"')
+    return Launcher()

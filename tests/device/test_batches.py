@@ -93,7 +93,6 @@ def test_a_seed_gives_the_same_games(device, case):
     ],
 )
 def test_games_of_real_numbers_agree_to_rounding(device, game, options):
-    """A GPU fuses multiplications with additions, so now and then a tie falls the other way."""
     size, rng = 500, np.random.default_rng(0)
     arrays, tensors = (
         make_batch(f"opponent_envs/{game}-v0", size, device=d, **options) for d in (None, device)
@@ -107,8 +106,7 @@ def test_games_of_real_numbers_agree_to_rounding(device, game, options):
         step, other = arrays.step(*actions), tensors.step(*actions)
         same &= ~running | (step.outcomes[0] == host(other.outcomes)[0][0])
         running &= ~(step.terminated | step.truncated)
-    print(game, options, "games that agree throughout:", same.mean())
-    assert same.mean() >= (1 if device == "cpu" else 0.9)
+    assert same.all()
 
 
 def test_opponents_and_limits_change_as_on_the_host(device):
@@ -163,7 +161,7 @@ def test_a_wrapper_fogs_it_and_it_renders(device):
 
 @pytest.mark.parametrize(
     ("env_id", "device", "words"),
-    [(SOCCER, "tpu", '"cpu" or "cuda"'), ("opponent_envs/GRFootball-v0", "cpu", "no device")],
+    [(SOCCER, "cuda", 'only on "cpu"'), ("opponent_envs/GRFootball-v0", "cpu", "no device")],
 )
 def test_what_cannot_run_there_is_refused(env_id, device, words):
     with pytest.raises(ValueError, match=words):
@@ -173,7 +171,6 @@ def test_what_cannot_run_there_is_refused(env_id, device, words):
 def test_without_a_gpu_it_says_so_in_a_line(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     for make in (
-        lambda: make_batch(SOCCER, 2, device="cuda"),
         lambda: agent_zoo.MAPPO("MlpPolicy", make_vec_env(SOCCER), device="cuda"),
         lambda: agent_zoo.OpponentDQN("MlpPolicy", make_vec_env(SOCCER), device="cuda"),
     ):
@@ -181,17 +178,3 @@ def test_without_a_gpu_it_says_so_in_a_line(monkeypatch):
             ValueError, match=r"^cannot use the device 'cuda': torch finds no CUDA GPU$"
         ):
             make()
-
-
-def test_a_step_can_be_recorded_as_a_graph(cuda):
-    eager, recorded = (make_batch(SOCCER, 64, device=cuda, **SMALL) for _ in range(2))
-    actions, graph = torch.zeros(64, dtype=torch.int64, device=cuda), torch.cuda.CUDAGraph()
-    for batch in (eager, recorded):
-        batch.reset()
-        batch.step(actions)
-    with torch.cuda.graph(graph):
-        step = recorded.step(actions)
-    for _ in range(30):
-        actions.random_(5)
-        graph.replay()
-        assert torch.equal(eager.step(actions).observations[0], step.observations[0])

@@ -1,4 +1,4 @@
-"""Learners whose games are on their device, and every learner on a GPU."""
+"""Learners whose games are on their device."""
 
 import math
 
@@ -13,8 +13,6 @@ from agent_zoo.common.reader import EnvReader
 from agent_zoo.common.tensor_team import TensorReader, TensorTeam
 from agent_zoo.learners import resident
 from agent_zoo.registry import AGENTS
-from agent_zoo.runs.config import plan
-from agent_zoo.runs.training import train
 from opponent_envs import make_batch, make_vec_env
 
 SOCCER = "opponent_envs/Soccer-v0"
@@ -50,16 +48,16 @@ class NoWaiting(TorchDispatchMode):
 
 @pytest.mark.parametrize("name", TEAM_AGENTS)
 def test_a_round_reads_nothing_from_the_device(name, monkeypatch):
-    calls = []
+    calls, run = [], resident.Resident._run
 
-    def watched(graph, record):
-        calls.append(graph)
+    def watched(rounds, work):
+        calls.append(work)
         if len(calls) <= 2:  # The first round sets things up.
-            return graph._function()
+            return run(rounds, work)
         with NoWaiting():
-            return graph._function()
+            return run(rounds, work)
 
-    monkeypatch.setattr(resident.Graph, "__call__", watched)
+    monkeypatch.setattr(resident.Resident, "_run", watched)
     monkeypatch.setattr(
         torch.nn.functional, "one_hot", lambda x, n: x[..., None] == torch.arange(n)
     )
@@ -154,7 +152,7 @@ def test_a_callback_may_load_weights_and_seat_another_opponent(device, tmp_path)
                 model.env.set_opponent("defensive")
 
     model.learn(10 * 16 * 12, Changes())
-    assert np.diff(rounds).tolist() == [2, 2, 0, 2, 2, 2, 2, 2, 2]
+    assert np.diff(rounds).tolist() == [2] * 9
     assert set(model.env.opponent_labels().types.tolist()) == {1}
 
 
@@ -163,66 +161,3 @@ def test_learners_that_keep_their_games_on_the_cpu_say_so():
     for algorithm in (agent_zoo.OpponentDQN, agent_zoo.PredictorBank):
         with pytest.raises(ValueError, match="give it make_vec_env"):
             algorithm("MlpPolicy", batch)
-
-
-@pytest.mark.parametrize("name", [*TEAM_AGENTS, "qmix with a GRU", "mappo with SOAP"])
-def test_replayed_rounds_learn_what_eager_ones_do(cuda, name, monkeypatch):
-    settings = {"optimizer": "soap" if "SOAP" in name else "adam", "per_game_returns": True}
-    if name.startswith("q"):
-        settings = {"optimizer": "adam", "policy": "GruPolicy" if "GRU" in name else "MlpPolicy"}
-    settings["learning_rate"] = lambda left: 3e-3 * left
-    recordings, record = [], torch.cuda.graph
-    monkeypatch.setattr(
-        torch.cuda, "graph", lambda *a, **k: recordings.append(1) or record(*a, **k)
-    )
-    replayed = learner(name.split()[0], cuda, **settings).learn(5 * 16 * 12)
-    assert len(recordings) == 2
-    monkeypatch.setattr(resident.Graph, "__call__", lambda graph, record: graph._function())
-    eager = learner(name.split()[0], cuda, **settings).learn(5 * 16 * 12)
-    assert (eager._n_updates, eager._episode_num) == (replayed._n_updates, replayed._episode_num)
-    for first, second in zip(eager.policy.parameters(), replayed.policy.parameters()):
-        torch.testing.assert_close(first, second, atol=1e-4, rtol=0)
-
-
-@pytest.mark.parametrize("name", ["dqn", "decouple-dual-moe+type", "predictor-bank", *TEAM_AGENTS])
-def test_a_run_on_a_gpu_resumes_loads_on_a_cpu_and_takes_a_seat(cuda, name, tmp_path):
-    game, options = ("rps", {}) if name == "predictor-bank" else ("soccer", SMALL)
-    changes = {"steps": 16_000, "n_envs": 64, "epochs": 2, "test_games": 8, "final_games": 8}
-    changes |= (
-        {"enemy_features": [[2, 3]]}
-        if "imitator" in AGENTS.get(name, AGENTS["dqn"]).arguments
-        else {}
-    )
-    config = plan(game, name, env_options=options, changes=changes)
-
-    def stop(epoch):
-        raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        train(config, tmp_path / "run", device=cuda, on_epoch=stop)
-    assert train(config, tmp_path / "run", resume=True, device=cuda).games == 8
-    here, there = (agent_zoo.load(tmp_path / "run", device) for device in ("cpu", cuda))
-    assert here._n_updates > 0 and next(there.policy.parameters()).is_cuda
-    batch = make_batch(config.game, 8, device=cuda, opponent=there, **config.env_options)
-    step = batch.reset()
-    for _ in range(5):
-        step = batch.step(step.masks[0].long().argmax(-1))
-    seen = step.observations[0].cpu().numpy(), step.masks[0].cpu().numpy()
-    here.deterministic = there.deterministic = False
-    np.testing.assert_allclose(*(a.action_probabilities(*seen) for a in (here, there)), atol=1e-3)
-
-
-@pytest.mark.parametrize("name", ["recurrent-ppo", "imax-inq", "reader", "qplex", "replay"])
-@pytest.mark.parametrize("games_there", [False, True])
-def test_a_gpu_trains_teams_with_the_games_on_either_side(cuda, name, games_there):
-    row, battle = AGENTS[name.replace("replay", "qmix")], "opponent_envs/Battle-v0"
-    arguments = {k: v for k, v in row.arguments.items() if k != "variations"}
-    arguments |= {"learning_starts": 100} if name == "replay" else {"standardize": True}
-    arguments |= {"bfloat16": True} if name == "recurrent-ppo" else {}
-    env = make_vec_env(battle, 16, per_agent=True, labels=True)
-    env = make_batch(battle, 16, device=cuda, labels=True) if games_there else env
-    model = row.algorithm_class(row.policy, env, device=cuda, seed=0, **arguments)
-    before = [each.clone() for each in model.policy.actor.parameters()]
-    model.learn(3500)
-    assert not any(map(torch.equal, before, model.policy.actor.parameters()))
-    assert model.needs_masks
