@@ -183,7 +183,7 @@ class Player(BaseAlgorithm):
         """Whether `_greedy` and `_sampled` are all that `predict` does, with fixed weights."""
         ours = type(self).__module__.startswith("agent_zoo.") and "predict" not in vars(self)
         in_torch = self._scores_in_torch and not self.preprocessing.steps
-        # One that can still train swaps its weights in Python, which a replayed step would miss.
+        # One that can still train swaps its weights in Python, which a stacked copy would miss.
         return ours and in_torch and is_all_ours(self.policy) and not self.env
 
     def tensor_policy(
