@@ -38,7 +38,7 @@ class RunConfig(Options):
     preset: str
     seed: int = Field(0, ge=0, lt=2**32)
     opponent: str | dict[str, float]
-    opponent_version: str | None = None  # Of a task's set: Python's release, and a digest.
+    opponent_version: str | None = None  # Of a task's set: a digest, and for code Python's release.
     variations: int = Field(0, ge=0)  # On the opponent's scripts, which it also trains against.
     drills: int = Field(0, ge=0, le=10_000)  # Against one member each, before the whole mixture.
     env_options: dict[str, Any] = {}  # noqa: RUF012

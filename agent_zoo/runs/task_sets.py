@@ -1,5 +1,6 @@
 """How a run refers to a task's set of opponents, whose functions and networks JSON cannot hold."""
 
+import os
 import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -30,12 +31,15 @@ class _Unavailable(Mapping[Any, float]):
         raise ValueError(self._reason)
 
 
+def _members(task: Task, which: str) -> list[Any]:
+    opponent = task.opponent(which)
+    return [*opponent] if isinstance(opponent, Mapping) else [opponent]
+
+
 def stored(task: Task, which: str) -> str | dict[str, float]:
     """Return a set as a config holds it: its scripts if it has no more, or else task:NAME/SET."""
-    opponent = task.opponent(which)
-    members = opponent if isinstance(opponent, Mapping) else [opponent]
-    if all(isinstance(each, str) and not each.startswith("zoo:") for each in members):
-        return opponent
+    if all(isinstance(each, str) and not each.startswith("zoo:") for each in _members(task, which)):
+        return task.opponent(which)
     return f"{_PREFIX}{task.name}/{which}"
 
 
@@ -48,7 +52,10 @@ def _named(opponent: Any) -> tuple[Task, str] | None:
 
 def version(opponent: Any) -> str | None:
     """Return the version of task:NAME/SET as it now is, or None for any other opponent."""
-    return (named := _named(opponent)) and f"{_PYTHON}-{set_digest(*named)}"
+    if not (named := _named(opponent)):
+        return None
+    has_code = not all(isinstance(each, str | os.PathLike) for each in _members(*named))
+    return f"{_PYTHON}-" * has_code + set_digest(*named)
 
 
 def resolved(opponent: Any, wanted: str | None = None) -> Any:
@@ -60,7 +67,7 @@ def resolved(opponent: Any, wanted: str | None = None) -> Any:
         named, now = _named(opponent), version(opponent)
     except ValueError as error:
         return _Unavailable(str(error))
-    if named and wanted and wanted.startswith(f"{_PYTHON}-") and wanted != now:
+    if named and wanted and wanted.rpartition("-")[0] in ("", _PYTHON) and wanted != now:
         return _Unavailable(
             f"the opponents {opponent} are not those that this run met: their code or their "
             "weights have changed, or they are made anew, unseeded, each time their plugin loads"

@@ -10,6 +10,8 @@ import agent_zoo
 from agent_zoo.benchmark import tuning
 from agent_zoo.benchmark.exploiting import result_against_a_response
 from agent_zoo.registry import find_task
+from agent_zoo.runs import task_sets
+from agent_zoo.runs.config import plan
 
 RPS = "opponent_envs/RockPaperScissors-v0"
 WORDS = ["--tasks=toy-v0", "--jobs=1"]
@@ -95,3 +97,12 @@ def test_trials_of_other_code_or_of_unequal_budgets_are_not_used(toy, cli, monke
     assert "different budgets" in cli(*words, "ippo", fails=True)
     monkeypatch.setattr(tuning, "agent_digest", lambda name: "edited")
     assert "of other code" in cli(*words, fails=True)
+
+
+def test_trained_opponents_have_one_version_under_any_python(monkeypatch):
+    here = plan("leduc-networks-v0", "scout")
+    monkeypatch.setattr(task_sets, "_PYTHON", "py3.99")
+    assert plan("leduc-networks-v0", "scout") == here
+    assert here.opponent_with({}) == "zoo:leduc-networks-v0/train"
+    with pytest.raises(ValueError, match="not those that this run met"):
+        len(here.model_copy(update={"opponent_version": "0" * 16}).opponent_with({}))
