@@ -84,7 +84,7 @@ def _cross_play(groups: Groups) -> str:
         )
     return (
         "<h3>Cross-play</h3><p>The row's reward a game from the left seat, against the column in "
-        "the right seat, for the first seed of each. None trained against another, nor "
+        "the right seat, for one seed of each. None trained against another, nor "
         "in the right seat.</p>"
         + _table(["left \\ right", *names], rows, max(1e-9, *map(abs, matrix.values()), 0))
         + "".join(f"<p>{note}</p>" for note in notes)
