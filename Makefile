@@ -127,9 +127,9 @@ build/gfootball/.built: | build/gfootball/env
 	$(GRF)/pip install --no-deps build/gfootball/gfootball-*.whl
 	touch $@
 
-.venv-cuda/.installed: setup.cfg constraints.txt
+.venv-cuda/.installed: setup.cfg
 	$(PYTHON) -m venv .venv-cuda
-	.venv-cuda/bin/pip install --constraint constraints.txt --editable ".[cuda]"
+	.venv-cuda/bin/pip install --editable ".[cuda]"
 	touch $@
 
 .venv-%/.installed: setup.cfg examples/requirements/%.txt
