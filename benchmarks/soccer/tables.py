@@ -38,8 +38,9 @@ def _default_agent():
 def tables():
     yield "soccer-default-agent", _default_agent()
     yield "soccer-factorial", factorial.table("soccer/default", 3, 0.9)
+    yield "soccer-factorial-unaided", factorial.table("soccer/unaided", 3, 0.9)
     for sweep in (RESULTS / "soccer").iterdir():
-        alike = sweep.name.startswith("paper") and not sweep.name.endswith("9x6")
+        alike = sweep.name != "default" and not sweep.name.endswith("9x6")
         yield (
             f"soccer-{sweep.name}",
             ranking(f"soccer/{sweep.name}", 3, REWARDS, PUBLISHED if alike else None),
