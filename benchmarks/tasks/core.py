@@ -52,18 +52,24 @@ def tables():
         yield f"core-{column}", _by_task(ranking, column)
 
 
-def best_entry(groups):
-    """Choose by the validation set alone: the best agent's best seed."""
+def best_entries(groups):
+    """Choose by the validation set alone: the best agent's seeds, from its best down."""
     entries = max(groups.values(), key=lambda g: np.mean([e.reward("validation") for e in g]))
-    return max(entries, key=lambda entry: entry.reward("validation"))
+    return sorted(entries, key=lambda entry: -entry.reward("validation"))
+
+
+def ship_best(task, runs):
+    """Ship the first of those that has weights, in `runs` or in the package already."""
+    files = {(e.key, e.seed): f for f in runs.rglob(FILE_NAME) for e in [read_entry(f)]}
+    shipped = RunFolder(PRETRAINED / task / "best").config()
+    for entry in best_entries(find_entries(RESULTS / "core" / task)[task]):
+        if file := files.get((entry.key, entry.seed)):
+            return ship(RunFolder(file.parent), f"{task}/best")
+        if (shipped.agent, shipped.seed) == (entry.agent, entry.seed):
+            return None
+    sys.exit(f"{runs} has no run of {entry.agent}, the best agent on {task}")
 
 
 if __name__ == "__main__":
     for task in CORE_SUITE:
-        best = best_entry(find_entries(RESULTS / "core" / task)[task])
-        for file in Path(sys.argv[1], task).rglob(FILE_NAME):
-            if (entry := read_entry(file)).version == best.version and entry.seed == best.seed:
-                ship(RunFolder(file.parent), f"{task}/best")
-        shipped = RunFolder(PRETRAINED / task / "best").config()
-        if (shipped.agent, shipped.seed) != (best.agent, best.seed):
-            print(f"{task}: train seed {best.seed} of {best.agent} again, to ship it")
+        ship_best(task, Path(sys.argv[1], task))
